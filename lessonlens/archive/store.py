@@ -1,0 +1,159 @@
+"""The archive: a SQLite catalogue, and a Parquet file of facts for each lesson.
+
+A lesson's file is written under a new name before the catalogue points to it, so a lesson is whole or absent.
+Readers hold SQLite's shared lock while they read files, and a replaced file is removed only after the commit.
+"""
+
+import os
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock
+from platformdirs import user_data_path
+from rapidfuzz import process
+
+from lessonlens.archive.tables import SCHEMA, from_table, to_table
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.lessons import Lesson, LessonHeader
+
+FORMAT_VERSION = 1
+_CREATE = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS lessons (
+    id TEXT PRIMARY KEY, header TEXT NOT NULL, file TEXT NOT NULL, fingerprint TEXT NOT NULL, turns INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    header: LessonHeader
+    file: str
+    fingerprint: str
+    """A hash of the imported file."""
+    turns: int
+
+
+class Archive:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = Path(folder or os.environ.get("LESSONLENS_ARCHIVE") or user_data_path("lessonlens") / "archive")
+        self._catalogue = self.folder / "catalogue.sqlite"
+        self._files = self.folder / "lessons"
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._files.mkdir(mode=0o700, exist_ok=True)
+            if not self._catalogue.exists():
+                self._catalogue.touch(mode=0o600)
+            with self._connection() as database:
+                version = database.execute("PRAGMA user_version").fetchone()[0]
+                if version == 0:
+                    database.executescript(_CREATE)
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
+                "upgrade LessonLens"
+            )
+
+    def entries(self) -> list[Entry]:
+        with self._connection() as database:
+            rows = database.execute("SELECT header, file, fingerprint, turns FROM lessons ORDER BY id").fetchall()
+        return [_entry(*row) for row in rows]
+
+    def find(self, lesson_id: str) -> Entry | None:
+        with self._connection() as database:
+            return _find(database, lesson_id)
+
+    def entry(self, lesson_id: str) -> Entry:
+        with self._connection() as database:
+            return _require(database, lesson_id)
+
+    def read(self, lesson_ids: Sequence[str]) -> tuple[list[LessonHeader], pl.DataFrame]:
+        """The lessons as they all stood at one moment."""
+        with self._connection() as database:
+            database.execute("BEGIN")
+            entries = [_require(database, lesson_id) for lesson_id in lesson_ids]
+            paths = [self._files / entry.file for entry in entries]
+            facts = pl.read_parquet(paths, glob=False) if paths else pl.DataFrame(schema=SCHEMA)
+        return [entry.header for entry in entries], facts
+
+    def lesson(self, lesson_id: str) -> Lesson:
+        headers, facts = self.read([lesson_id])
+        return Lesson(headers[0], from_table(facts))
+
+    def store(self, lesson: Lesson, fingerprint: str, replace: bool = False) -> None:
+        lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
+        table = to_table(lesson_id, lesson.facts)
+        turns = sum(fact.predicate == "turn" for fact in lesson.facts)
+        with self._writing() as database:
+            if not replace and _find(database, lesson_id):
+                raise InputError(f"there is already a lesson {lesson_id!r}; use --id NAME or --replace")
+            # Listed first, so that a file left by a crash is removed at the next write.
+            database.execute("INSERT INTO loose_files VALUES (?)", [file])
+            with open(self._files / file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+                table.write_parquet(out)
+                out.flush()
+                os.fsync(out.fileno())
+            database.execute("BEGIN IMMEDIATE")
+            _unlist(database, lesson_id)
+            row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
+            database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
+            database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+            database.execute("COMMIT")
+
+    def delete(self, lesson_ids: Sequence[str]) -> None:
+        with self._writing() as database:
+            database.execute("BEGIN IMMEDIATE")
+            for lesson_id in dict.fromkeys(lesson_ids):
+                _require(database, lesson_id)
+                _unlist(database, lesson_id)
+            database.execute("COMMIT")
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._catalogue, timeout=120, isolation_level=None)) as database:
+            database.execute("PRAGMA secure_delete = ON")
+            yield database
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with FileLock(self.folder / "write.lock", mode=0o600), self._connection() as database:
+            try:
+                yield database
+            finally:
+                database.rollback()
+                for (file,) in database.execute("SELECT file FROM loose_files").fetchall():
+                    (self._files / file).unlink(missing_ok=True)
+                    database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+
+
+def _entry(header: str, file: str, fingerprint: str, turns: int) -> Entry:
+    return Entry(LessonHeader.model_validate_json(header), file, fingerprint, turns)
+
+
+def _find(database: sqlite3.Connection, lesson_id: str) -> Entry | None:
+    row = database.execute("SELECT header, file, fingerprint, turns FROM lessons WHERE id = ?", [lesson_id]).fetchone()
+    return _entry(*row) if row else None
+
+
+def _require(database: sqlite3.Connection, lesson_id: str) -> Entry:
+    if entry := _find(database, lesson_id):
+        return entry
+    known = [row[0] for row in database.execute("SELECT id FROM lessons")]
+    nearest = process.extractOne(lesson_id, known, score_cutoff=70)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else "`lessonlens lessons` lists them"
+    raise InputError(f"there is no lesson {lesson_id!r}; {hint}")
+
+
+def _unlist(database: sqlite3.Connection, lesson_id: str) -> None:
+    database.execute("INSERT INTO loose_files SELECT file FROM lessons WHERE id = ?", [lesson_id])
+    database.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])

@@ -1,0 +1,1 @@
+"""The query language: grammar, checker, operators and readings."""

@@ -1,0 +1,103 @@
+"""What flows through a pipeline: Polars plans, each keyed by `case`.
+
+A case is one evaluation of the program. Case 0 takes the facts as they stand; the others resample the doubtful
+ones, so that one plan gives both the value and how firm it is.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+FACT = ["case", "row"]
+KEY = ["case", "key"]
+LESSON = ["case", "lesson"]
+MEMBER = ["case", "lesson", "person"]
+TURN = ["case", "lesson", "turn"]
+
+
+@dataclass(frozen=True)
+class Facts:
+    frame: pl.LazyFrame
+    population: pl.LazyFrame
+    """The people whom these facts could be about: what `who_not` and `per student` draw on."""
+    links: tuple[pl.LazyFrame, ...] = ()
+    """Pairs of `row` and `cited`: the other facts that let a row through a filter."""
+    per: str | None = None
+    whole: "Facts | None" = None
+
+    @property
+    def keys(self) -> list[str]:
+        return KEY if self.per else ["case"]
+
+    def where(self, condition: pl.Expr) -> "Facts":
+        return replace(self, frame=self.frame.filter(condition))
+
+    def linked(self, pairs: pl.LazyFrame) -> "Facts":
+        """The facts that have a partner in `pairs`."""
+        pairs = pairs.select(*FACT, "cited")
+        return replace(self, frame=self.frame.join(pairs, on=FACT, how="semi"), links=(*self.links, pairs))
+
+    def evidence(self, key: str | None = None) -> pl.LazyFrame:
+        own = self.frame.select(*FACT, key=pl.col(key) if key else pl.lit(None, pl.String))
+        cited = [own.join(pairs, on=FACT).select("case", pl.col("cited").alias("row"), "key") for pairs in self.links]
+        return pl.concat([own.with_columns(main=True), *(frame.with_columns(main=False) for frame in cited)])
+
+
+@dataclass(frozen=True)
+class Names:
+    frame: pl.LazyFrame
+    evidence: pl.LazyFrame
+    kind: str = "person"
+    population: pl.LazyFrame | None = None
+    members: pl.LazyFrame | None = None
+    """Who they are lesson by lesson, where that differs: a student's group can change."""
+    unnamed_roles: frozenset[str] = frozenset()
+    """Whose unnamed talk belongs with them: "students" covers the students whom a transcript calls S."""
+    unnamed: pl.LazyFrame | None = None
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A number or a truth in `value`: one for each case, or with `kind`, one for each key too."""
+
+    frame: pl.LazyFrame
+    evidence: pl.LazyFrame
+    kind: str | None = None
+    population: pl.LazyFrame | None = None
+    unnamed: pl.LazyFrame | None = None
+
+
+@dataclass
+class World:
+    """All that an operator can reach."""
+
+    facts: pl.LazyFrame
+    people: pl.LazyFrame
+    lessons: pl.LazyFrame
+    cases: pl.LazyFrame
+    recorded: dict[str, tuple[str, ...]]
+    names: dict[str, tuple[str, str]]
+    """For each name in the program: "person" or "group", and its label."""
+    found: dict[tuple[str, str], pl.LazyFrame]
+    """For each topic, activity, mark and language in the program: the rows that it picks out."""
+    unattributed: list[pl.LazyFrame] = field(default_factory=list)
+    """Facts with no named actor that a result about people passed over."""
+    against_absence: list[pl.LazyFrame] = field(default_factory=list)
+    """Those of them that could belong to someone whom the result says did nothing."""
+
+    @property
+    def no_evidence(self) -> pl.LazyFrame:
+        return Facts(self.facts.clear(), self.people).evidence()
+
+    def unnamed(self, facts: Facts) -> pl.LazyFrame:
+        rows = facts.frame.filter(pl.col("person").is_null(), pl.col("role").is_not_null()).select(FACT)
+        self.unattributed.append(rows)
+        return rows
+
+
+def evidence_for(evidence: pl.LazyFrame, keys: pl.LazyFrame) -> pl.LazyFrame:
+    return evidence.join(keys, on=KEY, how="semi")
+
+
+def as_context(evidence: pl.LazyFrame) -> pl.LazyFrame:
+    return evidence.with_columns(main=False)

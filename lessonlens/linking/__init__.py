@@ -1,0 +1,1 @@
+"""Finds the people, groups, dates, activities and topics that words refer to."""

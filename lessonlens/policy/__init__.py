@@ -1,0 +1,1 @@
+"""Decides whether an answer may be shown."""

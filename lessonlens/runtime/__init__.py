@@ -1,0 +1,1 @@
+"""What every model needs from the machine: hub files, progress bars and training steps."""

@@ -1,0 +1,1 @@
+"""Runs a checked program under limits."""

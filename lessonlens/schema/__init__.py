@@ -1,0 +1,1 @@
+"""Facts, lessons, answers and the vocabulary."""

@@ -1,0 +1,52 @@
+"""What a question gets: an answer with its evidence, or a deferral that says why."""
+
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue
+
+Reason = Literal["unknown_name", "not_observed", "unsupported", "ambiguous", "low_support", "policy", "model_error"]
+MAX_EVIDENCE = 200
+
+
+class Evidence(BaseModel):
+    lesson: str
+    fact: str
+    predicate: str
+    turn: int | None
+    speaker: str | None
+    text: str | None
+    start: float | None
+    confidence: float
+
+
+class Reading(BaseModel):
+    reading: str
+    program: str
+
+
+class Answer(BaseModel):
+    status: Literal["answered", "deferred"]
+    value: JsonValue = None
+    text: str
+    reading: str | None = None
+    program: str | None = None
+    support: float | None = None
+    evidence: list[Evidence] = []
+    evidence_total: int = 0
+    reason: Reason | None = None
+    readings: list[Reading] = []
+    possibly: list[str] = []
+    range: tuple[float, float] | None = None
+    left_out: dict[str, str] = {}
+
+
+class Deferral(Exception):  # an outcome, not a fault
+    """Raised by whichever step finds that the question cannot be answered."""
+
+    def __init__(self, reason: Reason, text: str) -> None:
+        super().__init__(text)
+        self.reason: Reason = reason
+        self.text = text
+
+    def answer(self, reading: str | None = None, program: str | None = None) -> Answer:
+        return Answer(status="deferred", reason=self.reason, text=self.text, reading=reading, program=program)

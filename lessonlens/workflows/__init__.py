@@ -1,0 +1,1 @@
+"""Import, ask and batch: the public Python API."""
