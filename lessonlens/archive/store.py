@@ -113,9 +113,8 @@ class Archive:
     def delete(self, lesson_ids: Sequence[str]) -> None:
         with self._writing() as database:
             database.execute("BEGIN IMMEDIATE")
-            for lesson_id in dict.fromkeys(lesson_ids):
-                _require(database, lesson_id)
-                _unlist(database, lesson_id)
+            for entry in [_require(database, lesson_id) for lesson_id in lesson_ids]:
+                _unlist(database, entry.header.lesson)
             database.execute("COMMIT")
 
     @contextmanager

@@ -36,6 +36,8 @@ def to_table(lesson_id: str, facts: list[Fact]) -> pl.DataFrame:
 
 def from_table(table: pl.DataFrame) -> list[Fact]:
     return [
-        Fact.model_validate({column: row[column] for column in _COLUMNS} | {"value": row["text"]} | json.loads(row["rest"]))
+        Fact.model_validate(
+            {column: row[column] for column in _COLUMNS} | {"value": row["text"]} | json.loads(row["rest"])
+        )
         for row in table.iter_rows(named=True)
     ]

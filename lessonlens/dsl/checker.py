@@ -91,7 +91,9 @@ class _Checker:
                     call = self._stage(call, stage)
                 return call
             case Text():
-                return Call("people_named", (Literal(node.value, Kind.NAME, node.value),), Type(Kind.NAMES, key="person"))
+                return Call(
+                    "people_named", (Literal(node.value, Kind.NAME, node.value),), Type(Kind.NAMES, key="person")
+                )
             case Quantity():
                 number = Literal(node.number * _SCALES[node.unit], Kind.NUMBER, str(node))
                 return Call("constant", (number,), Type(Kind.NUMBER, unit=_UNITS.get(node.unit or "")))
@@ -129,8 +131,10 @@ class _Checker:
                 return Literal(name, parameter, name)
             case _, Text(value) if parameter in TEXT_KINDS:
                 return Literal(value, parameter, value)
-            case (Kind.TIME, Quantity(unit="seconds" | "minutes")) | (Kind.PERCENT, Quantity(unit="percent")):
-                return Literal(node.number * _SCALES[node.unit], parameter, str(node))
+            case Kind.TIME | Kind.PERCENT, Quantity(number, unit) if unit and (unit == "percent") == (
+                parameter is Kind.PERCENT
+            ):
+                return Literal(number * _SCALES[unit], parameter, str(node))
             case Kind.COUNT, Quantity(number, None) if number >= 1 and number.is_integer():
                 return Literal(int(number), parameter, str(node))
             case Kind.FACTS | Kind.NAMES | Kind.PEOPLE | Kind.NUMBER | Kind.TRUTH, _:

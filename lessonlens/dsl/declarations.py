@@ -43,9 +43,10 @@ class Choice:
 MEASURE = Choice("measure", {"time": "length", "words": "word count"})
 AMOUNT = Choice("amount", {"count": "number", "time": "time", "words": "words"})
 SETTING = Choice("setting", {word: word for word in ("activity", "group", "lesson")})
-SPLIT_BY = Choice("split", {"student": "student", **SETTING.readings})
+SPLIT_BY = Choice("split", {"student": "student", "role": "side (teacher or students)", **SETTING.readings})
 COMPARISON = Choice(
-    "comparison", {word: word.replace("_", " ") for word in ("more_than", "at_least", "less_than", "at_most", "exactly")}
+    "comparison",
+    {word: word.replace("_", " ") for word in ("more_than", "at_least", "less_than", "at_most", "exactly")},
 )
 Parameter = Kind | Choice
 
@@ -59,13 +60,16 @@ class Operator:
     gives: Kind
     run: Callable[..., Any]
     reads: str
-    """{0} is the input, {1} onwards the arguments. {people} and {bare} split facts into whose they are and the rest."""
+    """{0} is the input, {1} onwards the arguments.
+
+    {people} and {bare} split facts into whose they are and the rest, {whole} is what `of_which` marked,
+    and {key} and {figure} are a table's rows and what it measures.
+    """
     reads_not: str | None = None
     """Given for filters, which `not` can turn round."""
     needs: frozenset[str] = frozenset()
     """What a lesson's sources must carry; see `needs.py`."""
     unit: str | None = None
-    says_who_did_not: bool = False
     is_superlative: bool = False
 
     @property

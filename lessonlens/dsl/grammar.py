@@ -21,7 +21,7 @@ _ARGUMENTS: dict[Parameter, str] = {
     Kind.COUNT: "digits",
     **dict.fromkeys(TEXT_KINDS, "text"),
 }
-_DIGITS = "[0-9]+ (\".\" [0-9]+)?"
+_DIGITS = '[0-9]+ ("." [0-9]+)?'
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A program's reading in English, derived from its checked tree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import Choice, Kind
@@ -16,10 +16,13 @@ class _Phrase:
     text: str
     people: str = "people"
     bare: str | None = None
+    whole: str = ""
+    key: str = ""
 
 
 def reading(call: Call, vocabulary: Vocabulary, labels: Labels) -> str:
-    text = _read(call, vocabulary, labels).text
+    phrase = _read(call, vocabulary, labels)
+    text = f"{phrase.text}, for each {phrase.key}" if call.type.kind is Kind.TABLE else phrase.text
     return text[:1].upper() + text[1:]
 
 
@@ -28,20 +31,28 @@ def _read(node: Call | Literal, vocabulary: Vocabulary, labels: Labels) -> _Phra
         return _Phrase(_literal(node, vocabulary, labels))
     source, *rest = (_read(argument, vocabulary, labels) for argument in node.arguments)
     arguments = [
-        f"({phrase.text})" if isinstance(argument, Call) and argument.size > 3 else phrase.text
+        f"({phrase.text})" if isinstance(argument, Call) and argument.size > 4 else phrase.text
         for phrase, argument in zip(rest, node.arguments[1:], strict=True)
     ]
     template = (node.operator.reads_not if node.negated else node.operator.reads) or ""
     bare = source.bare or source.text
-    text = template.format(source.text, *arguments, people=source.people, bare=bare)
-    if node.operator_id == "by":
-        if node.negated:
-            return _Phrase(text, f"{source.people} other than {arguments[0]}", bare)
-        if source.people == "people":
-            return _Phrase(text, "students" if arguments[0] == "students" else f"those among {arguments[0]}", bare)
-    if node.type.kind in (Kind.FACTS, Kind.SPLIT) and template.startswith("{0} ") and node.operator_id != "recipient":
-        return _Phrase(text, source.people, template.format(bare, *arguments))
-    return _Phrase(text)
+    parts = {"people": source.people, "bare": bare, "whole": source.whole, "key": source.key}
+    text = template.format(source.text, *arguments, **parts, figure=source.text.removeprefix("the "))
+    match node.operator_id:
+        case "per":
+            return replace(source, key=arguments[0])
+        case "of_which":
+            return _Phrase(text, whole=source.text, key=source.key)
+        case "by" if node.negated:
+            return replace(source, text=text, bare=bare, people=f"{source.people} other than {arguments[0]}")
+        case "by" if source.people == "people":
+            people = "students" if arguments[0] == "students" else f"those among {arguments[0]}"
+            return replace(source, text=text, bare=bare, people=people)
+        case "recipient":
+            return replace(source, text=text, bare=None, people="people")
+    if node.type.kind in (Kind.FACTS, Kind.SPLIT):
+        return replace(source, text=text, bare=template.format(bare, *arguments, **parts))
+    return _Phrase(text, key=source.key)
 
 
 def _literal(literal: Literal, vocabulary: Vocabulary, labels: Labels) -> str:

@@ -22,11 +22,12 @@ _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 class ProgramError(InputError):
     """What is wrong and where, for a person or for the repair step."""
 
-    def __init__(self, cause: str, position: int = 0, wrong: str = "", valid: Collection[str] = ()) -> None:
+    def __init__(self, cause: str, position: int | None = None, wrong: str = "", valid: Collection[str] = ()) -> None:
         nearest = process.extractOne(wrong, list(valid), scorer=fuzz.ratio, score_cutoff=60)
         self.cause, self.position, self.suggestion = cause, position, nearest[0] if nearest else None
         hint = f"; did you mean {self.suggestion}?" if self.suggestion else ""
-        super().__init__(f"program, character {position + 1}: {cause}{hint}")
+        where = "" if position is None else f", character {position + 1}"
+        super().__init__(f"program{where}: {cause}{hint}")
 
 
 @dataclass(frozen=True)
@@ -93,10 +94,11 @@ class Defer:
 class Program:
     result: Pipeline | Defer
     bindings: tuple[tuple[Word, Pipeline], ...] = ()
-    scope: str | None = None
+    scope: tuple[str, ...] = ()
+    """Lesson ids, dates, ranges of dates or "all"; these replace the lesson that it is run on."""
 
     def __str__(self) -> str:
-        scope = [] if self.scope is None else [f"lessons {Text(self.scope)}"]
+        scope = [" ".join(["lessons", *(str(Text(part)) for part in self.scope)])] if self.scope else []
         return "; ".join([*scope, *(f"{name} = {value}" for name, value in self.bindings), str(self.result)])
 
     def with_texts(self, change: Callable[[str], str]) -> "Program":
@@ -125,11 +127,11 @@ def _bracketed(node: Argument) -> str:
 
 @v_args(inline=True)
 class _ToTree(Transformer[Token, Any]):
-    def program(self, scope: str | None, *parts: Any) -> Program:
-        return Program(parts[-1], parts[:-1], scope)
+    def program(self, scope: tuple[str, ...] | None, *parts: Any) -> Program:
+        return Program(parts[-1], parts[:-1], scope or ())
 
-    def scope(self, text: Token) -> str:
-        return self.text(text).value
+    def scope(self, *texts: Token) -> tuple[str, ...]:
+        return tuple(self.text(text).value for text in texts)
 
     def binding(self, name: Token, value: Pipeline) -> tuple[Word, Pipeline]:
         return self.word(name), value

@@ -95,6 +95,11 @@ class World:
         return rows
 
 
+def settled(plan: pl.LazyFrame) -> pl.LazyFrame:
+    """A step uses its input more than once, so a plan left lazy would double in size at every step."""
+    return plan.collect(engine="in-memory").lazy()
+
+
 def evidence_for(evidence: pl.LazyFrame, keys: pl.LazyFrame) -> pl.LazyFrame:
     return evidence.join(keys, on=KEY, how="semi")
 

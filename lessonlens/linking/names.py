@@ -7,6 +7,15 @@ from rapidfuzz.distance import OSA
 from lessonlens.linking.words import words
 
 TITLES = frozenset({"mr", "mrs", "ms", "mx", "miss", "dr", "sr", "sra", "srta", "prof"})
+GROUP_WORDS = frozenset({"group", "team", "table", "grupo", "equipo", "mesa"})
+_NUMBERS = {
+    word: str(number)
+    for row in (
+        "one two three four five six seven eight nine ten",
+        "uno dos tres cuatro cinco seis siete ocho nueve diez",
+    )
+    for number, word in enumerate(row.split(), 1)
+}
 
 
 def matching_names(spelling: str, names: Collection[str], near: bool = True) -> list[str]:
@@ -23,7 +32,10 @@ def matching_names(spelling: str, names: Collection[str], near: bool = True) -> 
         if found := [
             name
             for name, parts in known.items()
-            if all(any(fits(word, part) or (len(asked) > 1 and _is_initial(word, part)) for part in parts) for word in asked)
+            if all(
+                any(fits(word, part) or (len(asked) > 1 and _is_initial(word, part)) for part in parts)
+                for word in asked
+            )
         ]:
             return found
     return []
@@ -42,3 +54,15 @@ def _is_slip_of(word: str, part: str) -> bool:
     if not (word.isalpha() and part.isalpha()) or word[0] != part[0] or max(len(word), len(part)) < 4:
         return False
     return OSA.distance(word, part) <= (2 if min(len(word), len(part)) >= 8 else 1)
+
+
+def matching_groups(spelling: str, groups: Collection[str]) -> list[str]:
+    """Any of "Group two", "table 2" and "grupo 2" finds the group called "2" or "Team 2"."""
+    if exact := [group for group in groups if words(group) == words(spelling)]:
+        return exact
+    asked = _distinguishing(spelling)
+    return [group for group in groups if asked and _distinguishing(group) == asked]
+
+
+def _distinguishing(name: str) -> set[str]:
+    return {_NUMBERS.get(word, word) for word in words(name)} - GROUP_WORDS - {"the", "el", "la"}

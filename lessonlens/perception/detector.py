@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 from lessonlens.linking.embeddings import ENCODER
 from lessonlens.perception.acts import HEADS, Utterance
+from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.hub import model_folder, quiet_transformers
 from lessonlens.runtime.progress import progress
 
@@ -35,7 +35,12 @@ class ActModel(torch.nn.Module):
     def forward(self, batch: Sequence[Utterance]) -> dict[str, torch.Tensor]:
         pairs = [utterance.pair for utterance in batch]
         inputs = self.tokenizer(
-            pairs, padding=True, truncation=True, max_length=_MAX_TOKENS, return_token_type_ids=True, return_tensors="pt"
+            pairs,
+            padding=True,
+            truncation=True,
+            max_length=_MAX_TOKENS,
+            return_token_type_ids=True,
+            return_tensors="pt",
         ).to(self.encoder.device)
         # The base model's tokenizer gives every token type 0, so the context is marked here.
         in_context = ((inputs["input_ids"] == self.tokenizer.sep_token_id).cumsum(1) > 0).long()
@@ -65,13 +70,9 @@ class Detector:
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
         self._model = ActModel().eval()
-        tuned = {name: weight.float() for name, weight in load_file(folder / "detector.safetensors").items()}
-        for name, weight in self._model.named_parameters():
-            layer = name.removesuffix(".weight")
-            if name in tuned:
-                weight.data = tuned[name]
-            elif f"{layer}.lora_A" in tuned:
-                weight.data = weight.data + tuned[f"{layer}.lora_B"] @ tuned[f"{layer}.lora_A"]
+        base = {name: weight.numpy() for name, weight in self._model.state_dict().items()}
+        tuned = with_adapter(base, folder / "detector.safetensors")
+        self._model.load_state_dict({name: torch.from_numpy(weight) for name, weight in tuned.items()}, assign=True)
         settings = json.loads((folder / "detector.json").read_text(encoding="utf-8"))
         self._temperatures: dict[str, float] = settings["temperatures"]
         self.misses: dict[str, float] = settings["misses"]

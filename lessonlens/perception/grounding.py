@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from lessonlens.linking.words import words
 from lessonlens.perception.acts import HEADS, NONE, utterances
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.speakers import identify
@@ -63,7 +64,9 @@ def _spoken(path: Path, turn: Turn, first: Piece, last: Piece, detector: str) ->
         "turn": turn.number,
         "start": first.start,
         "end": None if overlapped else last.end,
-        "provenance": Provenance(detector=detector, modality="text", source=f"{path.name}, {first.place}", row=first.row),
+        "provenance": Provenance(
+            detector=detector, modality="text", source=f"{path.name}, {first.place}", row=first.row
+        ),
     }
 
 
@@ -80,6 +83,7 @@ def _speech_acts(path: Path, turns: list[Turn], has_teacher: bool) -> tuple[list
     heads = list(HEADS) if has_teacher else ["question"]
     sentences = list(utterances(turns))
     probabilities = detector.probabilities([utterance for _, _, utterance in sentences])
+    students = {turn.speaker.name for turn in turns if turn.speaker.name and turn.speaker.role == "student"}
     acts = []
     for row, (turn, sentence, utterance) in enumerate(sentences):
         spoken = _spoken(path, turn, sentence.first, sentence.last, detector.name)
@@ -95,6 +99,10 @@ def _speech_acts(path: Path, turns: list[Turn], has_teacher: bool) -> tuple[list
                 found = [(kind, min(asked, 1.0), spoken_question)]
             else:
                 found = [(act, chance, spoken) for act, chance in chances.items()]
+            if head == "praise":
+                named = [name for name in students if set(words(name)[:1]) & set(words(sentence.text))]
+                addressed = named if len(named) == 1 and spoken["args"] else []
+                found = [("praise", chances["praise"], {**spoken, "args": spoken["args"] + addressed})]
             acts += [
                 {**fields, "predicate": act, "value": sentence.text, "confidence": round(chance, 3)}
                 for act, chance, fields in found

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from lessonlens.perception.speakers import Speaker
 from lessonlens.perception.transcript import Piece
@@ -46,7 +46,7 @@ class Turn:
                 self.pieces[bisect_right(offsets, start) - 1],
                 self.pieces[bisect_right(offsets, end - 1) - 1],
             )
-            for start, end in zip(ordered, ordered[1:], strict=False)
+            for start, end in pairwise(ordered)
         ]
 
 

@@ -3,16 +3,18 @@
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from peft import LoraConfig, inject_adapter_in_model
+from safetensors.torch import save_file
 
 from lessonlens.runtime.progress import console
 
 Example = TypeVar("Example")
 _CHECKPOINT_EVERY = 100
-_BATCHES_SORTED_TOGETHER = 60
+_BATCHES_SORTED_TOGETHER = 300
 
 
 def compute_dtype() -> torch.dtype:
@@ -22,6 +24,20 @@ def compute_dtype() -> torch.dtype:
 
 def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def add_adapter(model: Any, rank: int, layers: Sequence[str]) -> None:
+    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=rank, target_modules=list(layers)), model)
+
+
+def save_adapter(model: torch.nn.Module, path: Path) -> None:
+    tuned = {
+        name.removesuffix(".default.weight"): weight.detach().cpu().half()
+        for name, weight in model.named_parameters()
+        if weight.requires_grad
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_file(tuned, path)
 
 
 def batches_by_length(

@@ -37,11 +37,13 @@ class Fact(BaseModel):
     start: Seconds | None = None
     end: Seconds | None = None
     turn: TurnNumber | None = None
-    last_turn: TurnNumber | None = Field(None, description="For a fact that spans turns, such as an activity")
+    last_turn: TurnNumber | None = Field(default=None, description="For a fact that spans turns, such as an activity")
     language: str | None = None
-    unnamed: Role | None = Field(None, description="The actor's role, where the source does not name them")
+    unnamed: Role | None = Field(default=None, description="The actor's role, where the source does not name them")
     confidence: Probability
-    kind_confidence: Probability | None = Field(None, description="For a question: that open or closed is the right kind")
+    kind_confidence: Probability | None = Field(
+        default=None, description="For a question: that open or closed is the right kind"
+    )
     provenance: Provenance
 
     @model_validator(mode="after")

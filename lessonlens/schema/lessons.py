@@ -18,7 +18,7 @@ class Person(BaseModel):
     name: str = Field(min_length=1)
     role: Role = "unknown"
     group: str | None = None
-    id: str | None = Field(None, description="What facts call them; needed only when two people share a name")
+    id: str | None = Field(default=None, description="What facts call them; needed only when two people share a name")
 
     @property
     def key(self) -> str:
@@ -33,13 +33,13 @@ class LessonHeader(BaseModel):
     lesson: str = Field(min_length=1, max_length=300)
     title: str | None = None
     date: datetime.date | None = None
-    class_name: str | None = Field(None, alias="class")
+    class_name: str | None = Field(default=None, alias="class")
     duration: Seconds | None = None
     people: list[Person] = []
     observed: list[PredicateName] = []
-    everyone_listed: bool = Field(True, description="False when `people` holds only those who spoke")
+    everyone_listed: bool = Field(default=True, description="False when `people` holds only those who spoke")
     misses: dict[PredicateName, Probability] = Field(
-        {}, description="For each predicate, the chance that a turn holds one that left no fact at all"
+        default={}, description="For each predicate, the chance that a turn holds one that left no fact at all"
     )
 
     @model_validator(mode="after")

@@ -17,19 +17,19 @@ def _chosen(world: World, table: Figures, rows: pl.LazyFrame) -> Names:
     return Names(keys, evidence, table.kind or "person", table.population)
 
 
-@operator("most", Kind.TABLE, gives=Kind.NAMES, reads="the highest by {0}", is_superlative=True)
+@operator("most", Kind.TABLE, gives=Kind.NAMES, reads="the {key} with the highest {figure}", is_superlative=True)
 def most(world: World, table: Figures) -> Names:
     """The highest, with any ties; never one that has none."""
     return top(world, table, 1)
 
 
-@operator("least", Kind.TABLE, gives=Kind.NAMES, reads="the lowest by {0}", is_superlative=True, says_who_did_not=True)
+@operator("least", Kind.TABLE, gives=Kind.NAMES, reads="the {key} with the lowest {figure}", is_superlative=True)
 def least(world: World, table: Figures) -> Names:
     """The lowest, with any ties, including those that have none."""
     return bottom(world, table, 1)
 
 
-@operator("top", Kind.TABLE, Kind.COUNT, gives=Kind.NAMES, reads="the highest {1} by {0}", is_superlative=True)
+@operator("top", Kind.TABLE, Kind.COUNT, gives=Kind.NAMES, reads="the top {1}, by {key}, in {0}", is_superlative=True)
 def top(world: World, table: Figures, places: int) -> Names:
     """The highest so many, with any ties."""
     ranked = _VALUE.rank("min", descending=True).over("case") <= places
@@ -37,14 +37,16 @@ def top(world: World, table: Figures, places: int) -> Names:
 
 
 @operator(
-    "bottom", Kind.TABLE, Kind.COUNT, gives=Kind.NAMES, reads="the lowest {1} by {0}", is_superlative=True, says_who_did_not=True
+    "bottom", Kind.TABLE, Kind.COUNT, gives=Kind.NAMES, reads="the bottom {1}, by {key}, in {0}", is_superlative=True
 )
 def bottom(world: World, table: Figures, places: int) -> Names:
     """The lowest so many, with any ties."""
     return _chosen(world, table, table.frame.filter(_VALUE.rank("min").over("case") <= places))
 
 
-@operator("having", Kind.TABLE, COMPARISON, Kind.NUMBER, gives=Kind.NAMES, reads="those for whom {0}, is {1} {2}")
+@operator(
+    "having", Kind.TABLE, COMPARISON, Kind.NUMBER, gives=Kind.NAMES, reads="those, by {key}, whose {figure} is {1} {2}"
+)
 def having(world: World, table: Figures, comparison: str, bound: Figures) -> Names:
     """Those whose figure compares so."""
     return _chosen(world, table, compared(table.frame, "value", comparison, bound).filter("holds"))
@@ -54,13 +56,13 @@ def _over_table(world: World, table: Figures, value: pl.Expr) -> Figures:
     return Figures(world.cases.join(table.frame.group_by("case").agg(value), on="case", how="left"), table.evidence)
 
 
-@operator("mean", Kind.TABLE, gives=Kind.NUMBER, reads="the mean of {0}")
+@operator("mean", Kind.TABLE, gives=Kind.NUMBER, reads="the mean per {key} of {0}")
 def mean(world: World, table: Figures) -> Figures:
     """The mean of its figures."""
     return _over_table(world, table, _VALUE.mean())
 
 
-@operator("largest", Kind.TABLE, gives=Kind.NUMBER, reads="the largest of {0}")
+@operator("largest", Kind.TABLE, gives=Kind.NUMBER, reads="the largest, for any {key}, of {0}")
 def largest(world: World, table: Figures) -> Figures:
     """The largest of its figures."""
     return _over_table(world, table, _VALUE.max())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from lessonlens.dsl.declarations import COMPARISON, MEASURE, Kind, condition, operator
-from lessonlens.dsl.values import FACT, LESSON, MEMBER, TURN, Facts, Figures, Names, World
+from lessonlens.dsl.values import FACT, LESSON, MEMBER, TURN, Facts, Figures, Names, World, settled
 
 COLUMNS = {"time": "seconds", "words": "words"}
 _COMPARISONS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
@@ -28,14 +28,16 @@ def complement(facts: Facts, kept: Facts) -> Facts:
     """What `not` makes of a filter's result."""
     population = facts.population
     if kept.population is not population:
-        population = population.join(kept.population, on=MEMBER, how="anti")
-    return replace(facts, frame=facts.frame.join(kept.frame, on=FACT, how="anti"), population=population)
+        population = settled(population.join(kept.population, on=MEMBER, how="anti"))
+    return replace(facts, frame=settled(facts.frame.join(kept.frame, on=FACT, how="anti")), population=population)
 
 
 def members(world: World, names: Names) -> pl.LazyFrame:
     if names.members is not None:
         return names.members
-    return world.people.join(names.frame, left_on=["case", names.kind], right_on=["case", "key"], how="semi").select(MEMBER)
+    return world.people.join(names.frame, left_on=["case", names.kind], right_on=["case", "key"], how="semi").select(
+        MEMBER
+    )
 
 
 @operator("or", Kind.FACTS, Kind.FACTS, gives=Kind.FACTS, reads="{0} or {1}")
@@ -67,12 +69,15 @@ def by(world: World, facts: Facts, people: Names) -> Facts:
 
 @operator("recipient", Kind.FACTS, gives=Kind.FACTS, reads="{0} received", needs={"names"})
 def recipient(world: World, facts: Facts) -> Facts:
-    """Gives each fact to whom it was addressed: its second argument, or else whoever spoke just before."""
+    """Gives each fact to whom it was addressed: its second argument.
+
+    Failing that, praise, revoicing and restating go to whoever spoke just before, and the rest to whoever spoke next.
+    """
     frame = facts.frame.with_columns(person="recipient", role="recipient_role")
     return replace(facts, frame=frame, population=world.people)
 
 
-@condition("with", Kind.FACTS, reads="that go with {1}", reads_not="that don't go with {1}")
+@condition("with", Kind.FACTS, reads="involving {1}")
 def with_facts(world: World, facts: Facts, others: Facts) -> Facts:
     """Those that are among the others, or whose turn holds one of them that is of another kind."""
     partners = others.frame.select(*LESSON, cited="row", turn="turn", other_sort="sort")
@@ -93,7 +98,7 @@ def in_language(world: World, facts: Facts, language: str) -> Facts:
     return replace(facts, frame=facts.frame.join(world.found["LANGUAGE", language], on="origin", how="semi"))
 
 
-@condition("where", MEASURE, COMPARISON, Kind.NUMBER, reads="whose {1} is {2} {3}", reads_not="whose {1} is not {2} {3}")
+@condition("where", MEASURE, COMPARISON, Kind.NUMBER, reads="of {1} {2} {3}")
 def where(world: World, facts: Facts, measure: str, comparison: str, bound: Figures) -> Facts:
     """Those whose length, in time or in words, compares so."""
     frame = compared(facts.frame, COLUMNS[measure], comparison, bound)
@@ -119,7 +124,9 @@ def longest(world: World, facts: Facts) -> Facts:
     return facts.where(pl.col("seconds") == pl.col("seconds").max().over(facts.keys))
 
 
-@operator("shortest", Kind.FACTS, gives=Kind.FACTS, reads="the shortest of the {0}", needs={"ends"}, is_superlative=True)
+@operator(
+    "shortest", Kind.FACTS, gives=Kind.FACTS, reads="the shortest of the {0}", needs={"ends"}, is_superlative=True
+)
 def shortest(world: World, facts: Facts) -> Facts:
     """The shortest in time, with any ties."""
     return facts.where(pl.col("seconds") == pl.col("seconds").min().over(facts.keys))

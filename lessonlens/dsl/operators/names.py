@@ -18,7 +18,7 @@ def who(world: World, facts: Facts) -> Names:
     return Names(keys, evidence, population=facts.population, unnamed=world.unnamed(facts))
 
 
-@operator("who_not", Kind.FACTS, gives=Kind.NAMES, reads="{people} with no {bare}", needs={"names"}, says_who_did_not=True)
+@operator("who_not", Kind.FACTS, gives=Kind.NAMES, reads="{people} with no {bare}", needs={"names"})
 def who_not(world: World, facts: Facts) -> Names:
     """Those of the `by` people who did none."""
     did = who(world, facts)
@@ -89,7 +89,9 @@ def count_names(world: World, names: Names) -> Figures:
     return Figures(_sizes(world, names.frame), names.evidence)
 
 
-@operator("share_of_class", Kind.NAMES, gives=Kind.NUMBER, reads="the share of {0}", unit="share", needs={"roster", "roles"})
+@operator(
+    "share_of_class", Kind.NAMES, gives=Kind.NUMBER, reads="the share of {0}", unit="share", needs={"roster", "roles"}
+)
 def share_of_class(world: World, names: Names) -> Figures:
     """What part they are of the students, or of those that `by` named."""
     population = world.people if names.population is None else names.population

@@ -9,13 +9,14 @@ from lessonlens.dsl.operators.filters import COLUMNS
 from lessonlens.dsl.values import KEY, LESSON, MEMBER, Facts, Figures, World
 
 _STUDENT = pl.col("role") == "student"
+_SIDES = {"teacher": "teacher", "student": "students"}
 
 
 def _activities(world: World) -> pl.LazyFrame:
     return world.facts.filter(pl.col("predicate") == "activity")
 
 
-@operator("per", Kind.FACTS, SPLIT_BY, gives=Kind.SPLIT, reads="{0}, for each {1}")
+@operator("per", Kind.FACTS, SPLIT_BY, gives=Kind.SPLIT, reads="{0}")
 def per(world: World, facts: Facts, split: str) -> Facts:
     """Makes the next number a table, with zeros included."""
     if split == "activity":
@@ -24,6 +25,8 @@ def per(world: World, facts: Facts, split: str) -> Facts:
         frame = facts.frame.join(spans, on=LESSON).filter(inside).drop("since", "till").unique([*KEY, "row"])
     elif split == "lesson":
         frame = facts.frame.with_columns(key="lesson")
+    elif split == "role":
+        frame = facts.frame.with_columns(key=pl.col("role").replace_strict(_SIDES, default=None))
     else:
         keys = world.people.filter(_STUDENT).select(*MEMBER, key="person" if split == "student" else "group")
         # Unnamed students' facts stay, with no key, so that later filters narrow them too.
@@ -37,6 +40,8 @@ def _all_keys(world: World, facts: Facts) -> pl.LazyFrame:
             return world.cases
         case "activity":
             return _activities(world).select("case", key="label").unique()
+        case "role":
+            return world.cases.join(pl.LazyFrame({"key": list(_SIDES.values())}), how="cross")
         case "lesson":
             return world.lessons.select("case", key="lesson")
     return facts.population.filter(_STUDENT).select("case", key=facts.per).drop_nulls().unique()
@@ -57,7 +62,14 @@ def count(world: World, facts: Facts) -> Figures:
     return summary(world, facts, pl.len(), 0)
 
 
-@operator("headcount", Kind.FACTS, gives=Kind.NUMBER, reads="the number of {people} with {bare}", unit="count", needs={"names"})
+@operator(
+    "headcount",
+    Kind.FACTS,
+    gives=Kind.NUMBER,
+    reads="the number of {people} with {bare}",
+    unit="count",
+    needs={"names"},
+)
 def headcount(world: World, facts: Facts) -> Figures:
     """How many different people did them."""
     world.unnamed(facts)
@@ -104,20 +116,20 @@ def minimum(world: World, facts: Facts, measure: str) -> Figures:
     return _extreme(world, facts, COLUMNS[measure], pl.col(COLUMNS[measure]).min())
 
 
-@operator("when", Kind.FACTS, gives=Kind.NUMBER, reads="the earliest start of {0}", unit="clock", needs={"starts"})
+@operator("when", Kind.FACTS, gives=Kind.NUMBER, reads="the time when {0} began", unit="clock", needs={"starts"})
 def when(world: World, facts: Facts) -> Figures:
     """When the earliest starts, in seconds from the start of its lesson."""
     earliest = facts.where(pl.col("order") == pl.col("order").min().over(facts.keys))
     return summary(world, earliest, pl.col("start").min(), None)
 
 
-@operator("of_which", Kind.FACTS, gives=Kind.FACTS, reads="{0} taken by those")
+@operator("of_which", Kind.FACTS, gives=Kind.FACTS, reads="that are")
 def of_which(world: World, facts: Facts) -> Facts:
     """Marks the facts so far as the whole that `share` divides by."""
     return replace(facts, whole=facts)
 
 
-@operator("share", Kind.FACTS, AMOUNT, gives=Kind.NUMBER, reads="the share of the {1} of {0}", unit="share")
+@operator("share", Kind.FACTS, AMOUNT, gives=Kind.NUMBER, reads="the share, by {1}, of {whole} {0}", unit="share")
 def share(world: World, facts: Facts, amount: str) -> Figures:
     """What part they are of the whole that `of_which` marked, from 0 to 1."""
     assert facts.whole is not None

@@ -9,14 +9,13 @@ from lessonlens.dsl.values import LESSON, Facts, World
 
 _AT, _TURN = pl.col("at"), pl.col("turn")
 # Between two things said, turn numbers give the order even where turns overlap or share a time.
-_BOTH_SPOKEN = pl.col("mark_turn").is_not_null() & _TURN.is_not_null() & (pl.col("predicate") != "activity")
+_BOTH_SPOKEN = pl.col("mark_turn").is_not_null() & _TURN.is_not_null()
 _AFTER = pl.when(_BOTH_SPOKEN).then(pl.col("mark_turn") < _TURN).otherwise(pl.col("mark_until") <= _AT)
 _BEFORE = pl.when(_BOTH_SPOKEN).then(pl.col("mark_turn") > _TURN).otherwise(pl.col("mark_at") > _AT)
 
 
 def _relative_to(facts: Facts, marks: pl.LazyFrame, holds: pl.Expr) -> Facts:
-    spoken_in = pl.when(pl.col("predicate") != "activity").then("turn")
-    marks = marks.select(*LESSON, cited="row", mark_at="at", mark_until="until", mark_turn=spoken_in)
+    marks = marks.select(*LESSON, cited="row", mark_at="at", mark_until="until", mark_turn="turn")
     return facts.linked(facts.frame.join(marks, on=LESSON).filter(holds))
 
 
@@ -47,7 +46,7 @@ def after_mark(world: World, facts: Facts, mark: str) -> Facts:
     return _relative_to(facts, marks.filter(pl.col("order") == pl.col("order").max().over(LESSON)), _AFTER)
 
 
-@condition("after", Kind.TIME, reads="from {1} on", needs={"starts"})
+@condition("after", Kind.TIME, reads="after the first {1}", needs={"starts"})
 def after_time(world: World, facts: Facts, seconds: float) -> Facts:
     """Those from this time on."""
     return facts.where(pl.col("start") >= seconds)

@@ -53,7 +53,7 @@ def read_grids(path: Path) -> list[list[Row]]:
     text = read_text(path)
     csv.field_size_limit(MAX_FILE_BYTES)
     grids: list[list[Row]] = []
-    problems = []
+    problems: list[str] = []
     for separator in sorted(",;\t|", key=text.count, reverse=True):
         if separator not in text and (grids or problems):
             break
@@ -74,7 +74,7 @@ def _sheets(path: Path) -> list[list[Row]]:
             if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path}: it unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MB; split it")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = map(workbook.get_sheet_by_name, workbook.sheet_names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
         return [[list(row) for row in sheet.to_python(skip_empty_area=False)] for sheet in sheets]
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(f"{path}: this is not a whole Excel workbook ({error})") from error

@@ -6,6 +6,7 @@ from lessonlens.perception.readers.columns import tables
 from lessonlens.perception.readers.files import read_grids
 from lessonlens.perception.speakers import role_of
 from lessonlens.schema.errors import InputError
+from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Person
 
 _HEADINGS = {
@@ -28,7 +29,7 @@ def read_roster(path: Path) -> list[Person]:
         if name in people:
             raise InputError(f"{path}, row {number}: {name!r} is listed twice; add an initial to tell them apart")
         if name and name.lower() not in _GRADEBOOK_FILLER:
-            role = "teacher" if role_of(table.text(row, "role") or name) == "teacher" else "student"
+            role: Role = "teacher" if role_of(table.text(row, "role") or name) == "teacher" else "student"
             people[name] = Person(name=name, role=role, group=table.text(row, "group") or None)
     if not people:
         raise InputError(f"{path}: the roster lists nobody")

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from peft import LoraConfig, inject_adapter_in_model
-from safetensors.torch import save_file
 from sklearn.metrics import f1_score, log_loss
 
 from lessonlens.perception.acts import HEADS, NONE
@@ -23,7 +21,7 @@ from lessonlens.perception.training.examples import (
     written_sentences,
 )
 from lessonlens.runtime.progress import progress
-from lessonlens.runtime.training import batches_by_length, compute_dtype, device, fit
+from lessonlens.runtime.training import add_adapter, batches_by_length, compute_dtype, device, fit, save_adapter
 from lessonlens.schema.errors import InputError
 
 _RANK = 32
@@ -50,18 +48,21 @@ def train_detector(lessons: Path, out: Path, checkpoints: Path, sentences: int) 
     chance.shuffle(examples)
 
     model = ActModel()
-    layers = ["query", "key", "value", "dense"]
-    inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=layers), model.encoder)
+    add_adapter(model.encoder, _RANK, ["query", "key", "value", "dense"])
     model.to(device(), compute_dtype())
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0  # one pass over the data can't overfit, and dropout is slow on a processor
     batches = batches_by_length(examples, lambda example: len("".join(example.utterance.pair)), 32)
-    fit(model, batches, lambda batch: _loss(model, batch), 1.2e-3, checkpoints / "detector.pt")
+    fit(
+        model,
+        batches,
+        lambda batch: _loss(model, batch),
+        1.2e-3,
+        checkpoints / f"detector-{zlib.crc32(repr(examples).encode()):08x}.pt",
+    )
 
-    out.mkdir(parents=True, exist_ok=True)
-    tuned = {name: weight.detach().cpu().half() for name, weight in model.named_parameters() if weight.requires_grad}
-    save_file({name.removesuffix(".default.weight"): weight for name, weight in tuned.items()}, out / "detector.safetensors")
+    save_adapter(model, out / "detector.safetensors")
     settings = _calibrate(model, held_out, held_out_written)
     (out / "detector.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
     return settings
@@ -91,8 +92,11 @@ def _calibrate(model: ActModel, coded: list[Labelled], written: list[Labelled]) 
         chances = softmax(logits / temperature)
         marked = np.where(chances.max(1) >= 0.5, chances.argmax(1), 0)
         settings["held_out_macro_f1"][head] = round(float(f1_score(gold, marked, average="macro")), 3)
-        real = softmax(all_logits[head][[head in e.utterance.heads for e in coded] + [False] * len(written)] / temperature)
+        heard = [row for row, example in enumerate(coded) if head in example.utterance.heads]
+        in_real_talk = softmax(all_logits[head][heard] / temperature)
         for index, label in enumerate(labels):
             if label != NONE:
-                settings["misses"][label] = round(float((real[:, index] * (real[:, index] < KEPT_FROM)).mean()), 4)
+                # An act that is found leaves a fact; so many again, in proportion, leave none.
+                lost = ((chances[gold == index, index] < KEPT_FROM).sum() + 0.5) / ((gold == index).sum() + 1)
+                settings["misses"][label] = round(float((in_real_talk[:, index] >= 0.5).mean() * lost / (1 - lost)), 4)
     return settings

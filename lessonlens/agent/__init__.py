@@ -1,0 +1,1 @@
+"""Has a language model write, and repair, a program."""

@@ -1,0 +1,80 @@
+"""Commands that manage the archive."""
+
+import datetime
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lessonlens.cli.display import say
+from lessonlens.cli.options import ArchiveOption, JsonOption, open_lens
+
+app = typer.Typer()
+
+
+@app.command("import")
+def import_files(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(help="VTT, SRT, CSV, XLSX or fact files, or folders of them.")],
+    teacher: Annotated[str | None, typer.Option(help="The speaker who teaches.")] = None,
+    roster: Annotated[Path | None, typer.Option(help="A class list, with Name and Group columns.")] = None,
+    lesson_id: Annotated[str | None, typer.Option("--id", help="The lesson's id, in place of the file's name.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace a lesson that has the same id.")] = False,
+    class_name: Annotated[str | None, typer.Option("--class", help="The class's name.")] = None,
+    date: Annotated[datetime.datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The lesson's date.")] = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """Turn transcripts and fact files into lessons."""
+    from lessonlens.workflows.importing import ImportOptions, import_paths
+
+    options = ImportOptions(teacher, roster, lesson_id, replace, class_name, date.date() if date else None)
+    failed = False
+    for result in import_paths(open_lens(context, archive).archive, paths, options):
+        if result.status == "failed":
+            failed = True
+            say(f"Error: {result.messages[0]}", error=True)
+            continue
+        say(f"{result.status.title()} “{result.lesson}”: {result.turns} turns")
+        for message in result.messages:
+            say(f"{result.path}: {message}", error=True)
+    if failed:
+        raise typer.Exit(2)
+
+
+@app.command()
+def lessons(context: typer.Context, as_json: JsonOption = False, archive: ArchiveOption = None) -> None:
+    """List the lessons in the archive."""
+    entries = open_lens(context, archive).archive.entries()
+    if as_json:
+        print(json.dumps([entry.header.model_dump(mode="json") | {"turns": entry.turns} for entry in entries]))
+    elif not entries:
+        say("The archive has no lessons. Add one with `lessonlens import FILE`.", error=True)
+    else:
+        width = max(len(entry.header.lesson) for entry in entries)
+        for entry in entries:
+            header = entry.header
+            details = [header.date, header.class_name, f"{entry.turns} turns", f"{len(header.people)} people"]
+            say(f"{header.lesson:{width}}  {', '.join(str(detail) for detail in details if detail)}")
+
+
+@app.command()
+def facts(context: typer.Context, lesson: str, archive: ArchiveOption = None) -> None:
+    """Print a lesson as a fact file."""
+    print("\n".join(open_lens(context, archive).facts(lesson).lines()))
+
+
+@app.command()
+def delete(
+    context: typer.Context,
+    lessons: list[str],
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Delete lessons from the archive. The files that they came from are not touched."""
+    lens = open_lens(context, archive)
+    names = ", ".join(f"“{lens.archive.entry(lesson).header.lesson}”" for lesson in lessons)
+    if not yes:
+        typer.confirm(f"Delete {names}?", abort=True, err=True)
+    lens.delete(*lessons)
+    say(f"Deleted {names}")

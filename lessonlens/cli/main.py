@@ -1,0 +1,35 @@
+"""The `lessonlens` command."""
+
+import io
+import sqlite3
+import sys
+
+import typer
+
+from lessonlens.cli import lessons, models, questions
+from lessonlens.cli.display import say
+from lessonlens.cli.options import ArchiveOption
+from lessonlens.schema.errors import InputError, ModelError
+
+# Typer's own tracebacks would print local variables, and with them children's words.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(lessons.app)
+app.add_typer(questions.app)
+app.add_typer(models.train, name="train")
+app.add_typer(models.measure, name="measure")
+
+
+@app.callback()
+def _start(context: typer.Context, archive: ArchiveOption = None) -> None:
+    """Ask a lesson questions in plain words, and get answers with their evidence."""
+    context.obj = archive
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app()
+    except (InputError, ModelError, OSError, sqlite3.Error) as error:
+        say(f"Error: {error}", error=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

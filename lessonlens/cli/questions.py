@@ -1,0 +1,116 @@
+"""Commands that answer questions."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lessonlens.agent.settings import ModelSettings
+from lessonlens.cli.display import say, show
+from lessonlens.cli.options import (
+    ArchiveOption,
+    BaseUrlOption,
+    JsonOption,
+    LessonOption,
+    ModelOption,
+    ServerOption,
+    UnsureOption,
+    open_lens,
+)
+
+app = typer.Typer()
+_EXAMPLES = Path(__file__).parents[1] / "examples"
+_TOUR = (
+    ("Who asked for help after the fraction example?", "pizza-fractions"),
+    ("What share of the talk time was mine?", "plant-growth"),
+    ("¿Quién pidió ayuda?", "area-y-perimetro"),
+    ("Who raised their hand?", "story-endings"),
+)
+
+
+@app.command()
+def ask(
+    context: typer.Context,
+    question: str,
+    lesson: LessonOption = None,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    server: ServerOption = "auto",
+    only_when_unsure: UnsureOption = False,
+) -> None:
+    """Answer a question in plain words."""
+    settings = ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure)
+    show(open_lens(context, archive, settings).ask(question, lesson), as_json)
+
+
+@app.command()
+def chat(
+    context: typer.Context,
+    lesson: LessonOption = None,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    server: ServerOption = "auto",
+    only_when_unsure: UnsureOption = False,
+) -> None:
+    """Answer a question on each line, with follow-ups such as "And during group work?"."""
+    lens = open_lens(context, archive, ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure))
+    previous = None
+    if sys.stdin.isatty():
+        say("Type a question and press Enter. An empty line ends the chat.", error=True)
+    for line in sys.stdin:
+        if line.strip():
+            answer = lens.ask(line, lesson, previous)
+            show(answer, as_json)
+            previous = answer if answer.program else previous
+        elif sys.stdin.isatty():
+            break
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    program: str,
+    lesson: LessonOption = None,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Run a program that you wrote."""
+    show(open_lens(context, archive).run(program, lesson), as_json)
+
+
+@app.command()
+def batch(
+    context: typer.Context,
+    requests: Annotated[Path, typer.Argument(help='Lines of {"id", "question", "lesson"}.')],
+    out: Annotated[Path, typer.Option(help="Where the answers go, one to a line.")],
+    archive: ArchiveOption = None,
+    model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    server: ServerOption = "auto",
+    only_when_unsure: UnsureOption = False,
+) -> None:
+    """Answer a file of questions."""
+    from lessonlens.workflows.batch import answer_file
+
+    settings = ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure)
+    problems = answer_file(open_lens(context, archive, settings), requests, out)
+    for problem in problems:
+        say(f"Error: {problem}", error=True)
+    if problems:
+        raise typer.Exit(2)
+
+
+@app.command()
+def tour(context: typer.Context) -> None:
+    """Import the example lessons into a temporary archive, and ask them a few questions."""
+    lens = open_lens(context, Path(context.with_resource(tempfile.TemporaryDirectory())))
+    lens.import_files(_EXAMPLES)
+    for question, lesson in _TOUR:
+        say(f'\n$ lessonlens ask "{question}" --lesson {lesson}', "cyan")
+        show(lens.ask(question, lesson))

@@ -1,0 +1,150 @@
+"""Resolves a program's strings, lesson by lesson. After this step they are only keys into tables."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from lessonlens.dsl.checker import Call
+from lessonlens.dsl.declarations import TEXT_KINDS, Kind
+from lessonlens.dsl.lesson_set import LessonSet
+from lessonlens.dsl.needs import unanswerable, unobserved
+from lessonlens.linking.activities import matching_activities, names_an_activity
+from lessonlens.linking.languages import language_of
+from lessonlens.linking.names import matching_groups, matching_names
+from lessonlens.linking.topics import Mentions
+from lessonlens.schema.answers import Deferral, Reason
+from lessonlens.schema.facts import COUNTS_FROM
+
+_CERTAINTY_OF_A_SPELLING = 0.95
+_CERTAINTY_OF_AN_ADDRESSEE = 0.85
+
+
+class SeveralMeanings(Exception):  # an outcome, not a fault
+    def __init__(self, text: str, meanings: list[str]) -> None:
+        super().__init__(text)
+        self.text, self.meanings = text, meanings
+
+
+@dataclass
+class Bindings:
+    names: dict[str, tuple[str, str]] = field(default_factory=dict)
+    found: dict[tuple[str, str], list[int]] = field(default_factory=dict)
+    labels: dict[tuple[str, str], str] = field(default_factory=dict)
+    left_out: dict[str, tuple[Reason, str]] = field(default_factory=dict)
+    certainty: float = 1.0
+    """That the strings were understood as they were meant."""
+
+    def leave_out(self, lessons: dict[str, str], reason: Reason) -> None:
+        self.left_out = {lesson: (reason, why) for lesson, why in lessons.items()} | self.left_out
+
+
+def bind(call: Call, lessons: LessonSet) -> Bindings:
+    bindings = Bindings()
+    bindings.leave_out(unanswerable(call, lessons), "not_observed")
+    literals = dict.fromkeys((literal.parameter, literal.written) for literal in call.literals())
+    for kind, text in literals:
+        if kind is Kind.NAME:
+            _bind_name(text, call, lessons, bindings)
+        elif kind in TEXT_KINDS and isinstance(kind, Kind) and len(bindings.left_out) < len(lessons.headers):
+            binder = {Kind.TOPIC: _bind_topic, Kind.LANGUAGE: _bind_language}.get(kind, _bind_window)
+            bindings.found[kind.name, text], bindings.labels[kind.name, text] = binder(kind, text, lessons, bindings)
+    for step in call.walk():
+        if step.operator_id == "recipient":
+            recorded = [part for name in step.type.predicates for part in lessons.vocabulary[name].recorded]
+            if not lessons.facts.filter(pl.col("predicate").is_in(recorded))["addressed"].all():
+                bindings.certainty *= _CERTAINTY_OF_AN_ADDRESSEE
+    return bindings
+
+
+def _bind_name(text: str, call: Call, lessons: LessonSet, bindings: Bindings) -> None:
+    people = lessons.people["person"].unique().sort().to_list()
+    groups = lessons.people["group"].drop_nulls().unique().sort().to_list()
+    # A label ends in "(class)" where two classes share the name.
+    bare_groups = {group: group.partition(" (")[0] for group in groups}
+    in_groups = matching_groups(text, set(bare_groups.values()))
+    searches = (
+        ("person", matching_names(text, people, near=False), 1.0),
+        ("group", [text] if text in groups else [group for group in groups if bare_groups[group] in in_groups], 1.0),
+        ("person", matching_names(text, people), _CERTAINTY_OF_A_SPELLING),
+    )
+    column, meanings, certainty = next((search for search in searches if search[1]), searches[0])
+    if len(meanings) > 1:
+        raise SeveralMeanings(text, meanings)
+    if not meanings:
+        if not people:
+            return
+        listed = ", ".join([*people[:30], *groups[:10]])
+        raise Deferral("unknown_name", f"There is nobody, and no group, called “{text}” here. The names are: {listed}.")
+    bindings.names[text] = column, meanings[0]
+    bindings.labels["NAME", text] = meanings[0]
+    bindings.certainty *= certainty
+    if any(step.operator_id == "by" and not step.negated and _names(step, text) for step in call.walk()):
+        present = set(lessons.people.filter(pl.col(column) == pl.lit(meanings[0]))["lesson"])
+        absent = [header.lesson for header in lessons.headers if header.lesson not in present]
+        bindings.leave_out(dict.fromkeys(absent, f"{meanings[0]} is not in it"), "unknown_name")
+
+
+def _names(step: Call, text: str) -> bool:
+    whom = step.arguments[1]
+    return isinstance(whom, Call) and whom.operator_id == "people_named" and next(whom.literals()).written == text
+
+
+def _topic_label(text: str, mentions: Mentions) -> str:
+    return " or ".join(f"“{words}”" for words in (text, *mentions.guesses))
+
+
+def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
+    mentions = lessons.topics.mentions(text)
+    bindings.certainty *= mentions.certainty
+    in_turns = lessons.facts.join(mentions.rows, on=["lesson", "turn"], how="semi")
+    return [*in_turns["row"], *mentions.rows["row"]], _topic_label(text, mentions)
+
+
+def _bind_language(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
+    language = language_of(text)
+    if language is None:
+        raise Deferral("unknown_name", f"I don't know a language called “{text}”. Try its tag, such as “es”.")
+    spoken = lessons.facts.filter(pl.col("language").str.to_lowercase().str.extract("^([a-z]+)") == language[0])
+    return spoken["row"].to_list(), language[1]
+
+
+def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
+    could_be_topic = kind is Kind.MARK and not names_an_activity(text)
+    rows: list[int] = []
+    labels: dict[str, None] = {}
+    certainty = 1.0
+    unmatched: dict[str, str] = {}
+    matches: dict[frozenset[str], tuple[list[str], float]] = {}
+    for header in lessons.headers:
+        activities = lessons.activities.get(header.lesson, [])
+        names = list(dict.fromkeys(label for _, label in activities))
+        if frozenset(names) not in matches:
+            matches[frozenset(names)] = matching_activities(text, names, could_be_topic)
+        meanings, sureness = matches[frozenset(names)]
+        if len(meanings) > 1 and text not in meanings:
+            raise SeveralMeanings(text, meanings)
+        if meanings:
+            meaning = text if text in meanings else meanings[0]
+            rows += [row for row, label in activities if label == meaning]
+            labels[f"the activity “{meaning}”"] = None
+            certainty = min(certainty, sureness)
+        else:
+            unmatched[header.lesson] = f" (its activities are: {', '.join(names)})" if names else ""
+    if unmatched and could_be_topic:
+        mentions = lessons.topics.mentions(text)
+        by_teacher = (pl.col("role") == "teacher") & (pl.col("predicate") == "turn")
+        firsts = mentions.rows.filter(
+            by_teacher, pl.col("confidence") >= COUNTS_FROM, pl.col("lesson").is_in(list(unmatched))
+        )
+        for lesson, row in firsts.group_by("lesson").agg(pl.col("row").sort_by("turn").first()).iter_rows():
+            del unmatched[lesson]
+            rows.append(row)
+            labels[f"the teacher's first mention of {_topic_label(text, mentions)}"] = None
+            certainty = min(certainty, mentions.certainty)
+    elif unmatched:
+        blind = unobserved("activity", lessons)
+        bindings.leave_out({lesson: blind[lesson] for lesson in unmatched if lesson in blind}, "not_observed")
+    missing = f"the teacher never mentions “{text}”, and " * could_be_topic + f"it has no activity called “{text}”"
+    bindings.leave_out({lesson: missing + known for lesson, known in unmatched.items()}, "unknown_name")
+    bindings.certainty *= certainty
+    return rows, " or ".join(list(labels)[:3]) or f"“{text}”"

@@ -1,0 +1,62 @@
+"""Builds a job's world: the facts as they stand, and resamplings of those in doubt."""
+
+import numpy as np
+import polars as pl
+
+from lessonlens.dsl.job import SETTLED_FROM, Job
+from lessonlens.dsl.values import World
+from lessonlens.schema.facts import COUNTS_FROM
+from lessonlens.schema.vocabulary import QUESTIONS
+
+_RESAMPLINGS = 60
+_FEWEST_RESAMPLINGS = 5
+_MOST_ROWS = 1_000_000
+_IMAGINED_FROM = 2**31
+_CONFIDENCE = pl.col("confidence")
+
+
+def build_world(job: Job) -> tuple[World, int]:
+    """The world, and how many cases it has."""
+    facts = pl.concat([job.facts, _missed(job)])
+    doubtful = facts.select(((_CONFIDENCE < SETTLED_FROM) | (pl.col("kind_confidence") < SETTLED_FROM)).any()).item()
+    resamplings = max(_FEWEST_RESAMPLINGS, min(_RESAMPLINGS, _MOST_ROWS // (facts.height + 1))) if doubtful else 0
+    cases = pl.DataFrame({"case": range(resamplings + 1)}, {"case": pl.Int32})
+    facts = cases.join(facts, how="cross", maintain_order="left_right")
+    stands = (pl.col("case") == 0).alias("stands")
+    # Stratified draws: over the resamplings, a fact at 0.7 is kept very nearly 7 times in 10.
+    random = np.random.default_rng(0)
+    draws = []
+    for _ in range(2):
+        strata = random.permuted(np.tile(np.arange(resamplings)[:, None], facts.height // cases.height), axis=0)
+        spread = (strata + random.random(strata.shape)) / max(resamplings, 1)
+        draws.append(pl.Series(np.concatenate([np.zeros(strata.shape[1]), spread.ravel()])))
+    kept = (
+        pl.when(stands)
+        .then(_CONFIDENCE >= COUNTS_FROM)
+        .otherwise((_CONFIDENCE >= SETTLED_FROM) | (draws[0] < _CONFIDENCE))
+    )
+    flipped = ~stands & (pl.col("kind_confidence") < SETTLED_FROM) & (pl.col("kind_confidence") < draws[1])
+    other_kind = pl.col("predicate").replace(dict(zip(QUESTIONS, reversed(QUESTIONS), strict=True)))
+    facts = facts.with_columns(predicate=pl.when(flipped).then(other_kind).otherwise("predicate")).filter(kept)
+    world = World(
+        facts.lazy(),
+        cases.join(job.people, how="cross").lazy(),
+        cases.join(job.lessons, how="cross").lazy(),
+        cases.lazy(),
+        job.recorded,
+        job.names,
+        {key: pl.LazyFrame({"origin": rows}, {"origin": pl.UInt32}) for key, rows in job.found.items()},
+    )
+    return world, cases.height
+
+
+def _missed(job: Job) -> pl.DataFrame:
+    """For each turn, an imagined fact whose confidence is the detector's rate of missing one altogether."""
+    turns = job.facts.filter(pl.col("predicate") == "turn").join(job.misses, on="lesson", maintain_order="left_right")
+    imagined = turns.filter(pl.col("actor").is_null() | (pl.col("actor") == pl.col("role"))).with_columns(
+        row=pl.int_range(pl.len(), dtype=pl.UInt32) + pl.lit(_IMAGINED_FROM, pl.UInt32),
+        predicate="missed",
+        sort=pl.col("missed").replace(dict.fromkeys(QUESTIONS, "question")),
+        confidence=pl.col("rate").clip(upper_bound=COUNTS_FROM - 1e-6),
+    )
+    return imagined.select(job.facts.columns)

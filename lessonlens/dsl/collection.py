@@ -1,0 +1,46 @@
+"""Runs a program's plan, and gathers its value in each case with the facts behind it."""
+
+from typing import Any
+
+import polars as pl
+
+from lessonlens.dsl.job import Outcome
+from lessonlens.dsl.values import Facts, Figures, Names, World
+from lessonlens.schema.answers import MAX_EVIDENCE
+
+_STANDING = pl.col("case") == 0
+
+
+def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcome:
+    if isinstance(result, Facts):
+        values, evidence = result.frame.sort("order").select("case", "origin"), result.evidence()
+    elif isinstance(result, Names):
+        values, evidence = result.frame.sort("key").select("case", "key"), result.evidence
+    elif result.kind:
+        values, evidence = result.frame.drop_nulls("value").sort("key").select("case", "key", "value"), result.evidence
+    else:
+        values, evidence = result.frame.select("case", "value"), result.evidence
+    citable = world.facts.filter(_STANDING, pl.col("predicate") != "lesson").select("row", "order")
+    cited = (
+        evidence.filter(_STANDING)
+        .group_by("row")
+        .agg(pl.col("main").any())
+        .join(citable, on="row")
+        .sort("main", "order", descending=[True, False])
+    )
+    unnamed = [
+        pl.concat([world.facts.select("case", "row").clear(), *frames])
+        .filter(_STANDING)
+        .select(pl.col("row").n_unique())
+        for frames in (world.unattributed, world.against_absence)
+    ]
+    table, rows, unattributed, against_absence = pl.collect_all([values, cited, *unnamed], engine="in-memory")
+    by_case: list[list[Any]] = [[] for _ in range(cases)]
+    for case, *cells in table.iter_rows():
+        by_case[case].append(cells if len(cells) > 1 else cells[0])
+    shaped: list[Any] = by_case
+    if isinstance(result, Figures):
+        shaped = [dict(cells) if result.kind else next(iter(cells), None) for cells in by_case]
+    return Outcome(
+        shaped, rows["row"].head(MAX_EVIDENCE).to_list(), rows.height, unattributed.item(), against_absence.item()
+    )

@@ -1,0 +1,33 @@
+"""What crosses into the sandbox, and what comes back. No lesson text does either."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from lessonlens.dsl.checker import Call
+
+SETTLED_FROM = 0.95
+"""A fact this confident is taken as it stands, and is never resampled."""
+
+
+@dataclass(frozen=True)
+class Job:
+    call: Call
+    facts: pl.DataFrame
+    people: pl.DataFrame
+    lessons: pl.DataFrame
+    misses: pl.DataFrame
+    recorded: dict[str, tuple[str, ...]]
+    names: dict[str, tuple[str, str]]
+    found: dict[tuple[str, str], list[int]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    values: list[Any]
+    """The value, followed by what it became each time that the doubtful facts were resampled."""
+    evidence: list[int]
+    evidence_total: int
+    unattributed: int
+    against_absence: int

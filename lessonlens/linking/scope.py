@@ -1,0 +1,143 @@
+"""Which lessons a question is about: "last lesson", "since October 5", "in fractions-2"."""
+
+import datetime
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from lessonlens.linking.dates import DATE, days_of
+from lessonlens.linking.words import fold
+from lessonlens.schema.answers import Deferral
+from lessonlens.schema.lessons import LessonHeader
+
+Catalogue = Callable[[], Sequence[LessonHeader]]
+"""Called only when a question reaches beyond its lesson."""
+_LESSON = r"(?:lessons?|class(?:es)?|sessions?)\b(?! (?:discussion|debrief|activity|work))"
+_IN = r"(?:(?:in|during|over|across|from|on|of|en|durante|de) )?(?:(?:the|my|our|la|las|mi|mis) )?"
+_COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "dos": 2, "tres": 3, "cuatro": 4, "cinco": 5}
+_COUNT = rf"(?:(\d\d?|{'|'.join(_COUNTS)}) )?"
+_BY_ORDER = re.compile(
+    rf"\b{_IN}(?:(last|latest|most recent|previous|past|first|earliest) {_COUNT}{_LESSON}"
+    rf"|(ultim|primer)as? {_COUNT}(?:clases?|lecci(?:on|ones))|(?:clase|leccion) (anterior|pasada))(?:'s)?"
+)
+_BY_DATE = re.compile(
+    rf"\b(?:(?:between|from|entre|del) ({DATE}) (?:and|to|until|y|al?) ({DATE})"
+    rf"|(?:(since|desde|after|despues de|before|antes de|until|hasta) |{_IN}(?:{_LESSON} (?:on|of|from) )?)({DATE}))"
+    rf"\b(?:'s)?(?: {_LESSON})?"
+)
+_EVERY_LESSON = re.compile(
+    r"\b(?:(?:each|every|which|what|per|by|any) (?:single )?lesson|lessons|lesson[ -](?:to|by)[ -]lesson|over time"
+    r"|(?:cada|que|cual|por) leccion|lecciones|todas las clases|cada clase)\b"
+)
+_NOT_ABOUT_THE_LESSON = re.compile(r"\b(?:for|by|para|about|mention\w*|say|said|word) (?:the )?$")
+_COMPARED_WITH = re.compile(r"\b(?:than|versus|vs\.?|compared? (?:to|with)|que) (?:\w+ ){0,3}$")
+
+
+def split_scope(
+    question: str, current: LessonHeader | None, catalogue: Catalogue, today: datetime.date
+) -> tuple[str, tuple[str, ...]]:
+    """The question without the words that choose lessons, and a program's scope for them."""
+    folded = "".join(fold(character)[:1] or " " for character in question)
+    start, end = _asking_part(folded)
+    found = [
+        match
+        for pattern in (_BY_ORDER, _BY_DATE, *_by_name(folded, current, catalogue))
+        for match in pattern.finditer(folded, start, end)
+        if not _NOT_ABOUT_THE_LESSON.search(folded[: match.start()])
+        and not (current and match.re is _BY_DATE and match[4] in ("today", "hoy") and not match[3])
+    ]
+    if not found:
+        if current and _EVERY_LESSON.search(folded, start, end):
+            peers = _classmates(current, catalogue)
+            return question, ("all",) if len(peers) == len(catalogue()) else tuple(peer.lesson for peer in peers)
+        return question, ()
+    match = found[0]
+    if len(found) > 1 or _COMPARED_WITH.search(folded[: match.start()]):
+        raise Deferral(
+            "unsupported", "I can't compare two chosen lessons directly. Ask for the figure “in each lesson”."
+        )
+    rest = re.sub(r"^[ ,]+| +(?=[?.,!])", "", f"{question[: match.start()]} {question[match.end() :]}")
+    if match.re is _BY_ORDER:
+        return rest, _in_order(match, current, catalogue)
+    if match.re is _BY_DATE:
+        return rest, _on_dates(match, current, catalogue, today)
+    return rest, tuple(header.lesson for header in catalogue() if match[1] in _names(header))
+
+
+def _asking_part(folded: str) -> tuple[int, int]:
+    """A date in a preamble ("I was away last week. Who spoke?") does not choose the lesson."""
+    breaks = [0, *(m.end() for m in re.finditer(r"(?<!\b\w\w\w)\. |(?<=\w{4})\. |[?!] |, so ", folded)), len(folded)]
+    parts = [(start, end) for start, end in pairwise(breaks) if folded[start:end].strip()]
+    return next((part for part in reversed(parts) if "?" in folded[slice(*part)]), parts[-1] if parts else (0, 0))
+
+
+def _names(header: LessonHeader) -> set[str]:
+    return {fold(name) for name in (header.lesson, header.title) if name and len(name) > 3}
+
+
+def _by_name(folded: str, current: LessonHeader | None, catalogue: Catalogue) -> list[re.Pattern[str]]:
+    if current and not re.search(r"[\d_-]|lesson|leccion", folded):
+        return []
+    names = sorted({name for header in catalogue() for name in _names(header) if name in folded}, key=len, reverse=True)
+    any_name = "|".join(map(re.escape, names))
+    pattern = rf"\b(?:in|during|for|en) (?:the )?(?:lesson )?[\"“]?({any_name})(?![\w-])[\"”]?(?: lesson)?"
+    return [re.compile(pattern)] if names else []
+
+
+def _classmates(current: LessonHeader | None, catalogue: Catalogue) -> list[LessonHeader]:
+    return [header for header in catalogue() if current is None or header.class_name == current.class_name]
+
+
+def _dated(lessons: Sequence[LessonHeader]) -> list[tuple[datetime.date, str]]:
+    if undated := [header.lesson for header in lessons if header.date is None]:
+        raise Deferral("not_observed", f"“{undated[0]}” has no date. Name the lesson, or import it again with --date.")
+    return sorted((header.date, header.lesson) for header in lessons if header.date)
+
+
+def _in_order(match: re.Match[str], current: LessonHeader | None, catalogue: Catalogue) -> tuple[str, ...]:
+    which, number = match[1] or match[3] or match[5], match[2] or match[4] or "1"
+    count = max(1, _COUNTS.get(number) or int(number))
+    peers = _classmates(current, catalogue)
+    ordered = [lesson for _, lesson in _dated(peers)] if len(peers) > 1 else [header.lesson for header in peers]
+    if which in ("first", "earliest", "primer"):
+        return tuple(ordered[:count])
+    if current and count == 1 and which not in ("latest", "most recent"):
+        ordered = ordered[: ordered.index(current.lesson)]
+    if not ordered:
+        raise Deferral("unknown_name", "There is no earlier lesson of this class in the archive.")
+    return tuple(ordered[-count:])
+
+
+def _on_dates(
+    match: re.Match[str], current: LessonHeader | None, catalogue: Catalogue, today: datetime.date
+) -> tuple[str, ...]:
+    peers = _classmates(current, catalogue)
+    taught = [day for day, _ in _dated(peers)]
+    first, last = days_of(match[1] or match[4], today, taught)[0], days_of(match[2] or match[4], today, taught)[1]
+    day = datetime.timedelta(days=1)
+    scope = {
+        **dict.fromkeys(("since", "desde"), f"{first}.."),
+        **dict.fromkeys(("after", "despues de"), f"{last + day}.."),
+        **dict.fromkeys(("before", "antes de"), f"..{first - day}"),
+        **dict.fromkeys(("until", "hasta"), f"..{last}"),
+    }.get(match[3], str(first) if first == last else f"{first}..{last}")
+    return (scope,) if len(peers) == len(catalogue()) else tuple(lessons_in((scope,), peers))
+
+
+def lessons_in(scope: Sequence[str], lessons: Sequence[LessonHeader]) -> list[str]:
+    """The ids that a program's scope covers."""
+    ids = {header.lesson for header in lessons}
+    chosen: set[str] = set()
+    for part in scope:
+        dates = re.fullmatch(r"(\d{4}-\d\d-\d\d)?(\.\.)?(\d{4}-\d\d-\d\d)?", part)
+        if part in ids or part == "all":
+            found = {part} if part in ids else ids
+        elif dates and (dates[1] or dates[3]):
+            first, last = dates[1] or "", dates[3] or ("9" if dates[2] else dates[1])
+            found = {lesson for day, lesson in _dated(lessons) if first <= str(day) <= last}
+        else:
+            found = set()
+        if not found:
+            raise Deferral("unknown_name", f"No lesson in the archive matches “{part}”.")
+        chosen |= found
+    return sorted(chosen)

@@ -1,0 +1,89 @@
+"""The answer-or-defer rule: answer only if support and the margin over the runner-up both pass their thresholds."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lessonlens.schema.answers import Answer, Deferral, Reading
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    support: float = 0.5
+    hedged_support: float = 0.3
+    """For an answer that states its own doubt, with "possibly" or a range."""
+    margin: float = 0.4
+    reading: float = 0.8
+    """The least confidence that the program says what the question meant."""
+    refusal: float = 0.3
+    """A question this likely to be forbidden is refused, whatever else it may mean."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    answer: Answer
+    """Its `support` covers the doubt in the facts alone."""
+    probability: float
+    written: str = ""
+    """The program as the model wrote it."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The hypotheses that come to one result; `best` is the likeliest of them."""
+
+    best: Hypothesis
+    probability: float
+
+
+Confidence = Callable[[Pool], float]
+_WORTH_OFFERING = 0.12
+
+
+def pooled(hypotheses: Sequence[Hypothesis]) -> list[Pool]:
+    groups: dict[str, list[Hypothesis]] = defaultdict(list)
+    for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.probability):
+        groups[json.dumps([hypothesis.answer.reason, hypothesis.answer.value], sort_keys=True)].append(hypothesis)
+    pools = [Pool(group[0], min(1.0, sum(member.probability for member in group))) for group in groups.values()]
+    return sorted(pools, key=lambda pool: -pool.probability)
+
+
+def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds: Thresholds) -> Answer:
+    pools = pooled(hypotheses)
+    for pool in pools:
+        if pool.best.answer.reason == "policy" and pool.probability >= thresholds.refusal:
+            return pool.best.answer
+    top, answer = pools[0], pools[0].best.answer
+    if answer.status == "deferred":
+        return answer
+    total = sum(pool.probability for pool in pools)
+    offered = [
+        pool.best.answer for pool in pools if pool is top or pool.probability >= min(_WORTH_OFFERING, total / 20)
+    ]
+    readings = [
+        Reading(reading=a.reading, program=a.program)
+        for a in offered
+        if a.status == "answered" and a.reading and a.program
+    ]
+    margin = top.probability - (pools[1].probability if len(pools) > 1 else 0)
+    if margin < thresholds.margin and len(readings) > 1 and total >= thresholds.support:
+        deferral = Deferral(
+            "ambiguous", "That can be read in more than one way, and the answers differ. Which do you mean?"
+        )
+        return deferral.answer().model_copy(update={"readings": readings})
+    in_reading = confidence(top)
+    if margin < thresholds.margin or in_reading < thresholds.reading:
+        deferral = Deferral(
+            "low_support", "I'm not sure that I understood. Try other words, or choose a reading below."
+        )
+        return deferral.answer().model_copy(update={"readings": readings})
+    support = round(in_reading * (answer.support or 0), 3)
+    if support < (thresholds.hedged_support if answer.possibly or answer.range else thresholds.support):
+        text = (
+            f"The evidence is too uncertain to answer; check it, or ask to see the moments. As detected: {answer.text}"
+        )
+        return answer.model_copy(
+            update={"status": "deferred", "reason": "low_support", "value": None, "text": text, "support": support}
+        )
+    return answer.model_copy(update={"support": support})

@@ -1,0 +1,59 @@
+"""The chance that a value survives the doubt in its facts."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from lessonlens.dsl.checker import Type
+from lessonlens.dsl.declarations import Kind
+
+_TOLERANCE = 0.1
+_DOUBTFUL = 0.2
+
+
+@dataclass(frozen=True)
+class Firmness:
+    chance: float
+    possibly: list[str] = field(default_factory=list)
+    """Names that are in the answer, or out of it, only narrowly."""
+    range: tuple[float, float] | None = None
+
+
+def firmness(values: list[Any], result: Type) -> Firmness:
+    value, *resampled = values
+    if not resampled:
+        return Firmness(1.0)
+    survived = sum(_survives(value, other, result) for other in resampled)
+    # Half a failure is added, since no finite sample shows certainty.
+    chance = (survived + 0.5) / (len(resampled) + 1)
+    if result.kind is Kind.NAMES:
+        shares = {
+            name: count / len(resampled) for name, count in Counter(n for names in resampled for n in names).items()
+        }
+        doubtful = [name for name in {*shares, *value} if abs((name in value) - shares.get(name, 0)) >= _DOUBTFUL]
+        return Firmness(chance, possibly=sorted(doubtful))
+    numbers = sorted(other for other in resampled if other is not None) if result.kind is Kind.NUMBER else []
+    if value is None or not numbers:
+        return Firmness(chance)
+    tail = len(numbers) // 20
+    low, high = min(numbers[tail], value), max(numbers[-1 - tail], value)
+    return Firmness(chance, range=(low, high) if low < high else None)
+
+
+def _survives(value: Any, other: Any, result: Type) -> bool:
+    match result.kind:
+        case Kind.NUMBER:
+            return _close(value, other, result.unit)
+        case Kind.TABLE:
+            close = sum(_close(value.get(key), other.get(key), result.unit) for key in value | other)
+            return close >= (1 - _TOLERANCE) * len(value | other)
+        case Kind.FACTS:
+            return len({*value} ^ {*other}) <= max(len(value) >= 3, _TOLERANCE * len(value))
+    return bool(value == other)
+
+
+def _close(value: float | None, other: float | None, unit: str | None) -> bool:
+    """A figure survives if it moves by a tenth at most, or a count of three or more by one."""
+    if value is None or other is None or unit == "clock":
+        return value == other
+    return abs(value - other) <= max(_TOLERANCE * abs(value), unit == "count" and value >= 3)

@@ -1,0 +1,124 @@
+"""Keeps a warm worker, holds it to its limits, and replaces it when it is killed."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lessonlens.dsl.job import Job, Outcome
+from lessonlens.dsl.syntax import ProgramError
+
+_POLL_SECONDS = 0.02
+_START_SECONDS = 120
+_PASSED_ON = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "HOME", "APPDATA")
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 60
+    memory_bytes: int = 4 * 2**30
+    result_bytes: int = 32 * 2**20
+
+
+class _Worker:
+    def __init__(self) -> None:
+        # No keys or tokens from the environment, and nothing importable from the current folder.
+        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        package_parent = str(Path(__file__).parents[2])
+        start = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module(sys.argv[2], run_name='__main__')"
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", start, package_parent, "lessonlens.sandbox.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+        )
+        self.thread = ThreadPoolExecutor(1)
+        self.started = self.thread.submit(self._reply, 100)
+        self.stop = weakref.finalize(self, _stop, self.process)
+
+    def _reply(self, most_bytes: int) -> bytes:
+        assert self.process.stdout
+        return bytes(self.process.stdout.readline(most_bytes))
+
+    def exchange(self, job: Job, most_bytes: int) -> bytes:
+        assert self.process.stdin
+        try:
+            pickle.dump(job, self.process.stdin)
+            self.process.stdin.flush()
+            return self._reply(most_bytes)
+        except (OSError, ValueError):
+            return b""
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self.process.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    with suppress(OSError), process:
+        pass  # leaving the block closes the pipes and reaps the process
+
+
+class Sandbox:
+    def __init__(self, limits: Limits | None = None) -> None:
+        self.limits = limits or Limits()
+        self._worker: _Worker | None = None
+        self._lock = threading.RLock()
+
+    def start(self) -> _Worker:
+        """Returns at once, so the worker can load while something else does."""
+        with self._lock:
+            if self._worker is None or self._worker.process.poll() is not None:
+                self._worker = _Worker()
+            return self._worker
+
+    def close(self) -> None:
+        with self._lock:
+            if self._worker:
+                self._worker.stop()
+            self._worker = None
+
+    def run(self, job: Job) -> Outcome:
+        with self._lock:
+            try:
+                reply = json.loads(self._supervised(self.start(), job))
+            except BaseException:  # an interrupt too: its late reply must not be taken for the next job's
+                self.close()
+                raise
+        if "error" in reply:
+            raise ProgramError(f"it failed while running ({reply['error']})")
+        return Outcome(**reply)
+
+    def _supervised(self, worker: _Worker, job: Job) -> bytes:
+        limits = self.limits
+        worker.started.result(_START_SECONDS)
+        deadline = time.monotonic() + limits.seconds
+        exchange = worker.thread.submit(worker.exchange, job, limits.result_bytes)
+        while True:
+            finished = wait([exchange], _POLL_SECONDS).done
+            if worker.memory() > limits.memory_bytes:
+                raise ProgramError(f"it was stopped at the limit of {limits.memory_bytes >> 20} MB of memory")
+            if time.monotonic() > deadline:
+                raise ProgramError(f"it was stopped at the limit of {limits.seconds:g} seconds")
+            if finished:
+                break
+        line = exchange.result()
+        if len(line) >= limits.result_bytes:
+            raise ProgramError(f"its result is over the limit of {limits.result_bytes} bytes; narrow it, or count it")
+        if not line.endswith(b"\n"):
+            raise ProgramError("its worker process was killed")
+        return line

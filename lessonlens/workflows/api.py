@@ -1,0 +1,111 @@
+"""The Python API."""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from lessonlens.agent.settings import ModelSettings
+from lessonlens.archive.store import Archive
+from lessonlens.schema.answers import Answer
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.lessons import Lesson, LessonHeader
+
+if TYPE_CHECKING:
+    from lessonlens.agent.backends.interface import Backend
+    from lessonlens.sandbox.supervisor import Sandbox
+    from lessonlens.workflows.asking import Asker
+    from lessonlens.workflows.importing import Imported
+
+AnyPath = str | PathLike[str]
+
+
+class LessonLens:
+    """An archive of lessons, and the means to question it. Bad input raises `InputError`."""
+
+    def __init__(self, archive: AnyPath | None = None, model: ModelSettings | None = None) -> None:
+        self.archive = Archive(None if archive is None else Path(archive))
+        self._model = model or ModelSettings()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stops the sandbox's worker; another starts if one is needed."""
+        if "sandbox" in vars(self):
+            self.sandbox.close()
+
+    def import_files(
+        self,
+        *paths: AnyPath,
+        teacher: str | None = None,
+        roster: AnyPath | None = None,
+        id: str | None = None,
+        replace: bool = False,
+        class_name: str | None = None,
+        date: datetime.date | None = None,
+    ) -> list["Imported"]:
+        """Imports transcripts, fact files or folders of them. If any fail, the rest are kept, and then it raises."""
+        from lessonlens.workflows.importing import ImportOptions, import_paths
+
+        options = ImportOptions(teacher, None if roster is None else Path(roster), id, replace, class_name, date)
+        results = list(import_paths(self.archive, [Path(path) for path in paths], options))
+        if failures := [result.messages[0] for result in results if result.status == "failed"]:
+            raise InputError("\n".join(failures))
+        return results
+
+    def lessons(self) -> list[LessonHeader]:
+        return [entry.header for entry in self.archive.entries()]
+
+    def facts(self, lesson: str) -> Lesson:
+        return self.archive.lesson(lesson)
+
+    def delete(self, *lessons: str) -> None:
+        self.archive.delete(lessons)
+
+    def ask(self, question: str, lesson: str | None = None, previous: Answer | None = None) -> Answer:
+        """Without `lesson`, over the whole archive. With `previous`, it may be a follow-up to that answer."""
+        return self.asker.ask(question, lesson, previous, self.backends)
+
+    def run(self, program: str, lesson: str | None = None) -> Answer:
+        return self.asker.run(program, lesson)
+
+    def batch(self, requests: Iterable[tuple[str, str | None]]) -> Iterator[Answer]:
+        """Answers pairs of question and lesson, in order."""
+        return (self.ask(question, lesson) for question, lesson in requests)
+
+    @cached_property
+    def sandbox(self) -> "Sandbox":
+        from lessonlens.sandbox.supervisor import Sandbox
+
+        return Sandbox()
+
+    @cached_property
+    def asker(self) -> "Asker":
+        self.sandbox.start()
+        from lessonlens.workflows.asking import Asker
+
+        return Asker(self.archive, self.sandbox)
+
+    @cached_property
+    def backends(self) -> list["Backend"]:
+        settings = self._model
+        backends: list[Backend] = []
+        if settings.model is None or settings.only_when_unsure:
+            from lessonlens.agent.backends.built_in import BuiltIn
+
+            backends.append(BuiltIn())
+        if settings.base_url:
+            from lessonlens.agent.backends.server import ModelServer
+
+            backends.append(ModelServer(settings))
+        elif settings.model:
+            from lessonlens.agent.backends.hub_chat import HubChatModel
+
+            backends.append(HubChatModel(settings.model))
+        return backends

@@ -1,0 +1,52 @@
+"""A file of requests into a file of answers."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from lessonlens.perception.readers.files import read_text
+from lessonlens.runtime.progress import progress
+from lessonlens.schema.errors import InputError, first_problem
+from lessonlens.workflows.api import LessonLens
+
+
+class _Identified(BaseModel):
+    id: JsonValue = None
+
+
+class _Request(_Identified):
+    question: str
+    lesson: str | None = None
+
+
+def answer_file(lens: LessonLens, requests: Path, out: Path) -> list[str]:
+    """Writes a line for each request as it is answered, and returns the bad lines' messages."""
+    lines = [(number, line) for number, line in enumerate(read_text(requests).split("\n"), 1) if line.strip()]
+    if out.exists() and out.samefile(requests):
+        raise InputError(f"{out}: the answers would overwrite the requests; choose another --out")
+    try:
+        file = open(out, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600))  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}") from error
+    problems = []
+    with file:
+        for number, line in progress(lines, "Answering"):
+            reply = _reply(lens, line, f"{requests}, line {number}")
+            if reply["status"] == "error":
+                problems.append(reply["text"])
+            print(json.dumps(reply, ensure_ascii=False), file=file, flush=True)
+    return problems
+
+
+def _reply(lens: LessonLens, line: str, where: str) -> dict[str, Any]:
+    request_id = None
+    try:
+        request_id = _Identified.model_validate_json(line).id
+        request = _Request.model_validate_json(line)
+        return {"id": request_id, **lens.ask(request.question, request.lesson).model_dump(mode="json")}
+    except (ValidationError, InputError) as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else error
+        return {"id": request_id, "status": "error", "value": None, "text": f"{where}: {cause}"}

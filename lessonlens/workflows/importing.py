@@ -1,0 +1,119 @@
+"""Files and folders into the archive."""
+
+import datetime
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from lessonlens.archive.store import Archive
+from lessonlens.perception.grounding import lesson_from_transcript
+from lessonlens.perception.readers import READERS
+from lessonlens.perception.readers.fact_files import read_fact_file
+from lessonlens.perception.readers.files import read_bytes
+from lessonlens.perception.readers.roster import read_roster
+from lessonlens.runtime.progress import progress
+from lessonlens.schema.errors import InputError, first_problem
+from lessonlens.schema.lessons import LessonHeader, Person
+
+_FACT_FILE = ".jsonl"
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    teacher: str | None = None
+    roster: Path | None = None
+    id: str | None = None
+    replace: bool = False
+    class_name: str | None = None
+    date: datetime.date | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    path: Path
+    status: Literal["imported", "replaced", "unchanged", "failed"]
+    lesson: str | None = None
+    turns: int = 0
+    messages: list[str] = field(default_factory=list)
+    """Why it failed, or else what the person importing it should know."""
+
+
+def import_paths(archive: Archive, paths: Sequence[Path], options: ImportOptions) -> Iterator[Imported]:
+    """One bad file does not stop the rest."""
+    files = [pair for path in paths for pair in _files(path, options.roster)]
+    if options.id is not None and len(files) != 1:
+        raise InputError("--id names one lesson, so give one file with it")
+    roster = read_roster(options.roster) if options.roster else []
+    written: set[str | None] = set()
+    for path, in_folder in progress(files, "Importing"):
+        try:
+            result = _import(archive, path, in_folder, options, roster, written)
+        except InputError as error:
+            result = Imported(path, "failed", messages=[str(error)])
+        written.add(result.lesson)
+        yield result
+
+
+def _files(path: Path, roster: Path | None) -> list[tuple[Path, bool]]:
+    if not path.is_dir():
+        return [(path, False)]
+    found = [
+        (file, True)
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in (*READERS, _FACT_FILE)
+        and file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+        and not (roster and file.resolve() == roster.resolve())
+    ]
+    if not found:
+        raise InputError(f"{path}: the folder holds no transcripts or fact files")
+    return found
+
+
+def _import(
+    archive: Archive,
+    path: Path,
+    in_folder: bool,
+    options: ImportOptions,
+    roster: list[Person],
+    written: set[str | None],
+) -> Imported:
+    fingerprint = hashlib.sha256(read_bytes(path)).hexdigest()
+    suffix = path.suffix.lower()
+    if suffix not in (*READERS, _FACT_FILE):
+        raise InputError(f"{path}: LessonLens reads {', '.join(READERS)} and .facts.jsonl files")
+    lesson = read_fact_file(path) if suffix == _FACT_FILE else None
+    wanted = options.id if options.id is not None else lesson.header.lesson if lesson else path.stem
+    try:
+        LessonHeader(lesson=wanted)
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error
+    for lesson_id in (wanted if number == 1 else f"{wanted}-{number}" for number in count(1)):
+        existing = archive.find(lesson_id)
+        if existing is None or (options.replace and lesson_id not in written):
+            break
+        if existing.fingerprint == fingerprint:
+            has_options = options.teacher or options.roster or options.class_name or options.date
+            hint = ["to apply new options to it, add --replace"] if has_options else []
+            return Imported(path, "unchanged", lesson_id, existing.turns, hint)
+        if not in_folder:
+            raise InputError(
+                f"{path}: a different file is already the lesson {lesson_id!r}; use --id NAME or --replace"
+            )
+    messages: list[str] = []
+    if lesson is None:
+        lesson, messages = lesson_from_transcript(path, lesson_id, options.teacher, roster)
+    elif options.teacher or roster:
+        messages = ["a fact file lists its own people, so --teacher and --roster don't apply to it"]
+    header, before = lesson.header, existing.header if existing else lesson.header
+    header.lesson = lesson_id
+    header.class_name = options.class_name or header.class_name or before.class_name
+    header.date = options.date or header.date or before.date
+    archive.store(lesson, fingerprint, replace=existing is not None)
+    turns = sum(fact.predicate == "turn" for fact in lesson.facts)
+    return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages)

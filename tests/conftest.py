@@ -1,0 +1,83 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from builders import SMALL_LESSON, write_facts
+
+from lessonlens import LessonLens
+from lessonlens.agent.backends.built_in import BuiltIn
+from lessonlens.sandbox.supervisor import Sandbox
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch, tmp_path):
+    monkeypatch.setenv("LESSONLENS_ARCHIVE", str(tmp_path / "archive"))
+    for name in ("LESSONLENS_MODEL", "LESSONLENS_BASE_URL", "LESSONLENS_SERVER", "LESSONLENS_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    sandbox = Sandbox()
+    yield sandbox
+    sandbox.close()
+
+
+@pytest.fixture(scope="session")
+def built_in():
+    return BuiltIn()
+
+
+@pytest.fixture
+def empty(sandbox, built_in):
+    lens = LessonLens()
+    lens.sandbox, lens.backends = sandbox, [built_in]
+    return lens
+
+
+@pytest.fixture
+def lens(empty, tmp_path):
+    empty.import_files(write_facts(tmp_path, SMALL_LESSON))
+    return empty
+
+
+@pytest.fixture
+def mock_server():
+    """A loopback server that records each request, and plays back `replies` as chat completions."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.paths.append(self.path)
+            self.send(200, {"data": [{"id": "m", "owned_by": server.owner}]})
+
+        def do_POST(self):
+            server.paths.append(self.path)
+            server.keys.append(self.headers.get("Authorization"))
+            server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            reply = server.replies.pop(0) if server.replies else 500
+            if isinstance(reply, int):
+                return self.send(reply, {"error": {"message": "no"}})
+            message = {"role": "assistant", **(reply if isinstance(reply, dict) else {"content": reply})}
+            self.send(200, {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]})
+
+        do_PATCH = do_POST
+
+        def send(self, status, body):
+            data = json.dumps(body).encode()
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+        def log_message(self, *arguments):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.paths, server.bodies, server.keys, server.replies, server.owner = [], [], [], [], "someone"
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
