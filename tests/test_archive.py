@@ -99,3 +99,12 @@ def test_a_newer_format_is_refused_by_name(lens):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no mode bits")
 def test_only_the_owner_can_read_it(lens):
     assert not any(path.stat().st_mode & 0o077 for path in [lens.archive.folder, *lens.archive.folder.rglob("*")])
+
+
+def test_replacing_a_file_replaces_its_own_lesson_and_not_its_namesake(empty, tmp_path):
+    for turns in (1, 2):
+        (tmp_path / f"in/{turns}").mkdir(parents=True)
+        write_facts(tmp_path / f"in/{turns}", lesson(SCRIPT[:turns]))
+    empty.import_files(tmp_path / "in")
+    empty.import_files(tmp_path / "in/2", replace=True)
+    assert empty.run("turn | per lesson | count").value == {"small": 1, "small-2": 2}

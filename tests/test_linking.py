@@ -31,6 +31,7 @@ LESSONS = [
         ("What did 美玲 ask Ms. Tanaka?", "what did person1 ask the teacher?"),
         ("Did Alex or Ferdinand speak?", "did person1 or name1 speak?"),
         ("Who in the red team or group two spoke?", "who in the group1 or group2 spoke?"),
+        ("did alex, will or hope say 'we are lost'?", "did person1, person2 or person3 say name1?"),
         ("Who in Group 7 spoke?", "who in group1 spoke?"),
         ("whose qeustions werent in the last twenty five minutes", "whose questions weren't in the last 25 minutes"),
         ("Who mentioned friction?", "who mentioned friction?"),
@@ -45,7 +46,14 @@ def test_names_become_slots(question, linked):
 
 @pytest.mark.parametrize(
     ("spelling", "found"),
-    [("JOSE", ["José"]), ("Ortiz", ["Mary-Jane Ortiz"]), ("Alexnader", ["Alexander"]), ("Bill", []), ("Mr. Smith", [])],
+    [
+        ("JOSE", ["José"]),
+        ("Ortiz", ["Mary-Jane Ortiz"]),
+        ("Alexnader", ["Alexander"]),
+        ("Bill", []),
+        ("Wall", []),
+        ("Mr. Smith", []),
+    ],
 )
 def test_a_name_matches_by_part_or_slip_but_never_by_rhyme(spelling, found):
     assert matching_names(spelling, NAMES) == found
@@ -60,6 +68,8 @@ def test_a_name_matches_by_part_or_slip_but_never_by_rhyme(spelling, found):
         ("el trabajo en grupo", ["group work"]),
         ("whole-class discussion", ["class discussion"]),
         ("fractions", []),
+        ("small group discussion", []),
+        ("second example", []),
         ("equal groups", []),
         ("decimal example", []),
     ],
@@ -107,7 +117,14 @@ def test_dates_and_lesson_names_choose_the_lessons(question, current, rest, scop
 
 
 @pytest.mark.parametrize(
-    "question", ["Who spoke on 05/10/2026?", "Did I talk more than last lesson?", "Who spoke on Feb 31?"]
+    "question",
+    [
+        "Who spoke on 05/10/2026?",
+        "Did I talk more than last lesson?",
+        "Who spoke on Feb 31?",
+        "Who spoke before the last lesson?",
+        "Who spoke, except on October 5?",
+    ],
 )
 def test_a_date_that_cannot_be_settled_is_not_guessed(question):
     with pytest.raises(Deferral):

@@ -20,6 +20,9 @@ def load(empty, tmp_path):
         ('turn | by "Group 9" | count', "unknown_name"),
         ('turn | after "volcanoes" | count', "unknown_name"),
         ('turn | during "quiz" | count', "unknown_name"),
+        ('turn | by "Mr. Will" | count', "unknown_name"),
+        ('turn | by students | after (hand_raise | by "Will") | who_not', "unknown_name"),
+        ("turn | by students | after 90 minutes | who_not", "unknown_name"),
         ("revoicing | count", "not_observed"),
         ("defer policy", "policy"),
         ("defer unsupported", "unsupported"),
@@ -54,6 +57,8 @@ def test_unnamed_talk_is_reported_and_nobody_is_called_silent(load):
         "turn | by students | who_not",
         "turn | per student | count | least",
         "hand_raise | who | but_not turn",
+        'turn | by "Kwame" | any',
+        'turn | by "Group 2" | who_not',
     ):
         assert lens.run(program).reason == "not_observed"
     assert lens.run('turn | by students | during "warm-up" | who_not').value == ["Kwame", "Renée"]
@@ -108,3 +113,12 @@ def test_namesakes_in_different_classes_are_different_people(load):
 def test_a_schools_own_predicate_can_be_used(load):
     lens = load(lesson(SCRIPT, [fact("uses_ruler", "Will", 5, 6)], observed=["turn", "uses_ruler"]))
     assert lens.run("uses_ruler | who").value == ["Will"]
+
+
+def test_a_fact_files_loose_spelling_of_an_actor_is_not_lost(load):
+    people = [PEOPLE[0], {"name": "Kwame"}, {"name": "Will"}]
+    lens = load(
+        lesson([], [fact("hand_raise", "kwame", 1, 2), fact("claim", "seat 4", 3, 4, family="EVENT")], people=people)
+    )
+    assert lens.run("hand_raise | by students | who").value == ["Kwame"]
+    assert lens.run("claim | by students | who_not").reason == "not_observed"

@@ -30,8 +30,8 @@ LAYOUTS = {
 
 def turns_of(path, teacher=None, roster=()):
     pieces = READERS[path.suffix.lower()](path).pieces
-    speakers, people = identify(pieces, teacher, list(roster))
-    turns = join_turns(pieces, speakers)
+    attendance = identify(pieces, teacher, list(roster))
+    people, turns = attendance.people, join_turns(pieces, attendance.speakers)
     return [(t.speaker.name, t.pieces[0].start, t.pieces[-1].end, t.text) for t in turns], people
 
 
@@ -79,7 +79,7 @@ def test_placeholders_never_become_students(tmp_path):
 def test_a_roster_adds_groups_and_those_who_never_spoke(tmp_path):
     roster = read_roster(written(tmp_path, "r.csv", 'Student,Group\n"Marsh, Zoe",A\n"Quiet, Quentin",B\n'))
     _, people = turns_of(written(tmp_path, "a.csv", LAYOUTS["plain.csv"]), roster=roster)
-    assert [(person.name, person.group) for person in people[1:]] == [("Zoë", "A"), ("Quentin Quiet", "B")]
+    assert [(person.name, person.group) for person in people[1:]] == [("Zoe Marsh", "A"), ("Quentin Quiet", "B")]
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,42 @@ def test_oversized_files_are_refused(empty, tmp_path, monkeypatch):
     for path in (written(tmp_path, "big.vtt", "x" * 2**21), tmp_path / "packed.xlsx"):
         with pytest.raises(InputError, match="limit of 1 MB"):
             empty.import_files(path)
+
+
+@pytest.mark.parametrize(
+    ("cues", "speakers"),
+    [
+        (["Ben: Hi.", "Ana: um, I need help."], ["Ben", "Ana"]),
+        (["Ms. Lee: Hello?\nAna: Yes."], ["Ms. Lee", "Ana"]),
+        (["Ms. Lee: Read it.", "Learning Target: We can add."], ["Ms. Lee"]),
+        (["Ana (she/her): Hi.", "Ben: Hi.", "Ben (whispering): Psst.", "Ana: What?"], ["Ana", "Ben", "Ana"]),
+    ],
+)
+def test_each_caption_goes_to_its_own_speaker(tmp_path, cues, speakers):
+    text = "WEBVTT\n\n" + "".join(f"00:0{n}.000 --> 00:0{n}.900\n{cue}\n\n" for n, cue in enumerate(cues))
+    assert [turn[0] for turn in turns_of(written(tmp_path, "a.vtt", text))[0]] == speakers
+
+
+@pytest.mark.parametrize(
+    ("times", "starts"),
+    [(["60", "120"], [60, 120]), (["1:05 PM", "1:07 PM"], [0, 120]), (["9500", "60000"], [None, None])],
+)
+def test_plain_seconds_and_times_of_day_are_never_rescaled(tmp_path, times, starts):
+    path = written(tmp_path, "a.csv", f"Time,Speaker,Text\n{times[0]},T,Hi\n{times[1]},Al,Hi\n")
+    assert [turn[1] for turn in turns_of(path)[0]] == starts
+
+
+def test_other_adults_are_not_students(tmp_path):
+    rows = "Speaker,Role,Text\nDana,Lead teacher,Hi\nPat,Teaching assistant,Hi\nObserver,,Hi\nAl,,Hi\n"
+    assert [p.role for p in turns_of(written(tmp_path, "a.csv", rows))[1]] == [
+        "teacher",
+        "unknown",
+        "unknown",
+        "student",
+    ]
+
+
+def test_a_speaker_under_a_nickname_does_not_leave_their_roster_name_silent(tmp_path):
+    roster = read_roster(written(tmp_path, "r.csv", "Name\nBenjamin Cole\nSam Ortiz\n"))
+    path = written(tmp_path, "a.csv", "Speaker,Text\nT,Hi\nBenjy,Hi\nSam,Hi\nSam Ortiz,Again\n")
+    assert [person.name for person in turns_of(path, roster=roster)[1]] == ["T", "Benjy", "Sam Ortiz"]

@@ -65,7 +65,7 @@ def test_a_passing_fault_is_retried(ask):
 def test_no_name_and_no_lesson_text_is_in_any_request(ask, lens, mock_server, tmp_path):
     stranger = {"name": "Thaddeus Quill", "role": "student"}
     lens.import_files(write_facts(tmp_path, lesson(SCRIPT, lesson="other", people=[*PEOPLE, stranger])))
-    question = "Did odile, Renee, Will's friend Kwamee or thaddeus quill answer Ms. Tanaka, or Bartholomew?"
+    question = "Did odile, Renee, Will's friend Kwamee or thaddeus quill answer Ms. Tanaka, or bartholomew?"
     ask(question, 'turn | by "person1" | cuont', 'turn | by "nobody"', 'turn | by "person1" | most')
     first = lens.run('turn | by "Odile" | during "sundial example"', "small")
     _, requests = ask("And Renée?", "defer follow_up", "nonsense |", 'turn | by "person2"', previous=first)

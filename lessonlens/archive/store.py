@@ -83,7 +83,11 @@ class Archive:
             database.execute("BEGIN")
             entries = [_require(database, lesson_id) for lesson_id in lesson_ids]
             paths = [self._files / entry.file for entry in entries]
-            facts = pl.read_parquet(paths, glob=False) if paths else pl.DataFrame(schema=SCHEMA)
+            try:
+                facts = pl.read_parquet(paths, glob=False) if paths else pl.DataFrame(schema=SCHEMA)
+            except (pl.exceptions.PolarsError, FileNotFoundError) as error:
+                which = repr(lesson_ids[0]) if len(lesson_ids) == 1 else "a lesson"
+                raise OSError(f"the stored facts of {which} are damaged; import it again with --replace") from error
         return [entry.header for entry in entries], facts
 
     def lesson(self, lesson_id: str) -> Lesson:
@@ -140,6 +144,7 @@ def _entry(header: str, file: str, fingerprint: str, turns: int) -> Entry:
 
 
 def _find(database: sqlite3.Connection, lesson_id: str) -> Entry | None:
+    lesson_id = lesson_id.encode(errors="replace").decode()
     row = database.execute("SELECT header, file, fingerprint, turns FROM lessons WHERE id = ?", [lesson_id]).fetchone()
     return _entry(*row) if row else None
 

@@ -36,6 +36,8 @@ def import_files(
             say(f"Error: {result.messages[0]}", error=True)
             continue
         say(f"{result.status.title()} “{result.lesson}”: {result.turns} turns")
+        if result.speakers:
+            say(f"  {result.speakers}", "dim")
         for message in result.messages:
             say(f"{result.path}: {message}", error=True)
     if failed:

@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from lessonlens.dsl.checker import Call
+from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import TEXT_KINDS, Kind
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.needs import unanswerable, unobserved
 from lessonlens.linking.activities import matching_activities, names_an_activity
 from lessonlens.linking.languages import language_of
-from lessonlens.linking.names import matching_groups, matching_names
+from lessonlens.linking.names import TITLES, matching_groups, matching_names
 from lessonlens.linking.topics import Mentions
+from lessonlens.linking.words import words
 from lessonlens.schema.answers import Deferral, Reason
 from lessonlens.schema.facts import COUNTS_FROM
 
@@ -49,6 +50,9 @@ def bind(call: Call, lessons: LessonSet) -> Bindings:
             binder = {Kind.TOPIC: _bind_topic, Kind.LANGUAGE: _bind_language}.get(kind, _bind_window)
             bindings.found[kind.name, text], bindings.labels[kind.name, text] = binder(kind, text, lessons, bindings)
     for step in call.walk():
+        if step.operator_id == "after_time" and isinstance(time := step.arguments[1], Literal):
+            over = lessons.lessons.filter(pl.col("duration") < time.value)["lesson"]
+            bindings.leave_out(dict.fromkeys(over, f"it is shorter than {time.written}"), "unknown_name")
         if step.operator_id == "recipient":
             recorded = [part for name in step.type.predicates for part in lessons.vocabulary[name].recorded]
             if not lessons.facts.filter(pl.col("predicate").is_in(recorded))["addressed"].all():
@@ -58,14 +62,16 @@ def bind(call: Call, lessons: LessonSet) -> Bindings:
 
 def _bind_name(text: str, call: Call, lessons: LessonSet, bindings: Bindings) -> None:
     people = lessons.people["person"].unique().sort().to_list()
+    adults = lessons.people.filter(pl.col("role") != "student")["person"].unique().sort().to_list()
+    could_be = adults if TITLES.intersection(words(text)[:1]) and text not in people else people
     groups = lessons.people["group"].drop_nulls().unique().sort().to_list()
     # A label ends in "(class)" where two classes share the name.
     bare_groups = {group: group.partition(" (")[0] for group in groups}
     in_groups = matching_groups(text, set(bare_groups.values()))
     searches = (
-        ("person", matching_names(text, people, near=False), 1.0),
+        ("person", matching_names(text, could_be, near=False), 1.0),
         ("group", [text] if text in groups else [group for group in groups if bare_groups[group] in in_groups], 1.0),
-        ("person", matching_names(text, people), _CERTAINTY_OF_A_SPELLING),
+        ("person", matching_names(text, could_be), _CERTAINTY_OF_A_SPELLING),
     )
     column, meanings, certainty = next((search for search in searches if search[1]), searches[0])
     if len(meanings) > 1:
@@ -90,7 +96,7 @@ def _names(step: Call, text: str) -> bool:
 
 
 def _topic_label(text: str, mentions: Mentions) -> str:
-    return " or ".join(f"“{words}”" for words in (text, *mentions.guesses))
+    return " or ".join(f"“{form}”" for form in (text, *mentions.guesses))
 
 
 def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:

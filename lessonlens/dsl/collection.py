@@ -28,19 +28,19 @@ def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcom
         .join(citable, on="row")
         .sort("main", "order", descending=[True, False])
     )
-    unnamed = [
-        pl.concat([world.facts.select("case", "row").clear(), *frames])
-        .filter(_STANDING)
-        .select(pl.col("row").n_unique())
-        for frames in (world.unattributed, world.against_absence)
-    ]
-    table, rows, unattributed, against_absence = pl.collect_all([values, cited, *unnamed], engine="in-memory")
+    doubts = (world.unattributed, world.against_absence, world.unmarked)
+    table, rows, *counts = pl.collect_all([values, cited, *map(_distinct_rows, doubts)], engine="in-memory")
     by_case: list[list[Any]] = [[] for _ in range(cases)]
     for case, *cells in table.iter_rows():
         by_case[case].append(cells if len(cells) > 1 else cells[0])
     shaped: list[Any] = by_case
     if isinstance(result, Figures):
         shaped = [dict(cells) if result.kind else next(iter(cells), None) for cells in by_case]
-    return Outcome(
-        shaped, rows["row"].head(MAX_EVIDENCE).to_list(), rows.height, unattributed.item(), against_absence.item()
-    )
+    shown = rows["row"].head(MAX_EVIDENCE).to_list()
+    return Outcome(shaped, shown, rows.height, *(count.item() for count in counts))
+
+
+def _distinct_rows(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
+    if not frames:
+        return pl.LazyFrame({"row": [0]})
+    return pl.concat(frames).filter(_STANDING).select(pl.col("row").n_unique())

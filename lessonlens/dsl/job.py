@@ -31,3 +31,4 @@ class Outcome:
     evidence_total: int
     unattributed: int
     against_absence: int
+    unmarked_lessons: int

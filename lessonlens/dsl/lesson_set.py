@@ -116,7 +116,11 @@ def _prepared(stored: pl.DataFrame, people: pl.DataFrame, lessons: pl.DataFrame)
             who.rename({"key": "to", "person": "recipient", "role": "recipient_role"}), on=["lesson", "to"], how="left"
         )
         .join(lessons.lazy().select("lesson", "rank", "timed"), on="lesson")
-        .with_columns(role=pl.coalesce("role", "unnamed", pl.when(pl.col("family") == "UTTER").then(pl.lit("unknown"))))
+        .with_columns(
+            role=pl.coalesce(
+                "role", "unnamed", pl.when(~pl.col("family").is_in(["CONTEXT", "POLICY"])).then(pl.lit("unknown"))
+            )
+        )
     )
     return _placed(_with_neighbours(facts.collect().lazy())).sort("row").collect()
 

@@ -24,6 +24,8 @@ class Facts:
     """Pairs of `row` and `cited`: the other facts that let a row through a filter."""
     per: str | None = None
     whole: "Facts | None" = None
+    strays: tuple[pl.LazyFrame, ...] = ()
+    """Unnamed facts that `by` dropped, although they could be those people's."""
 
     @property
     def keys(self) -> list[str]:
@@ -84,15 +86,19 @@ class World:
     """Facts with no named actor that a result about people passed over."""
     against_absence: list[pl.LazyFrame] = field(default_factory=list)
     """Those of them that could belong to someone whom the result says did nothing."""
+    unmarked: list[pl.LazyFrame] = field(default_factory=list)
+    """Lessons that lack the fact which a window is measured from."""
 
     @property
     def no_evidence(self) -> pl.LazyFrame:
         return Facts(self.facts.clear(), self.people).evidence()
 
     def unnamed(self, facts: Facts) -> pl.LazyFrame:
-        rows = facts.frame.filter(pl.col("person").is_null(), pl.col("role").is_not_null()).select(FACT)
+        """Notes the facts that have no named actor, and returns all that could be anyone's."""
+        could_be_a_student = pl.col("role").is_in(["student", "unknown"])
+        rows = facts.frame.filter(pl.col("person").is_null(), could_be_a_student).select(FACT)
         self.unattributed.append(rows)
-        return rows
+        return pl.concat([rows, *facts.strays])
 
 
 def settled(plan: pl.LazyFrame) -> pl.LazyFrame:

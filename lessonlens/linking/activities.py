@@ -45,11 +45,20 @@ def _specifics(phrase: str) -> set[str]:
     return {word[:4] for word in _stems(rest) if word not in _FILLERS}
 
 
+def _setting(phrase: str) -> str | None:
+    """A small-group discussion is never the class discussion."""
+    text = " ".join(content_words(phrase))
+    if re.search(r"\b(whole|class (discussion|debrief))\b", text):
+        return "whole class"
+    return "apart" if re.search(r"\b(small|pairs?|partners?)\b", text) else None
+
+
 def matching_activities(phrase: str, names: Collection[str], could_be_topic: bool) -> tuple[list[str], float]:
     """The activities that fit best, and how sure that is."""
     joined, asked = "".join(_stems(phrase)), set(_stems(phrase))
     if not asked:
         return [], 0.0
+    names = [name for name in names if len({_setting(name), _setting(phrase)} - {None}) < 2]
     slips = len(joined) >= 6 and joined.isalpha()
     if found := [name for name in names if "".join(_stems(name)) == joined]:
         return found, 1.0
@@ -70,13 +79,19 @@ def matching_activities(phrase: str, names: Collection[str], could_be_topic: boo
             if found := [name for name in same if _specifics(phrase) <= _specifics(name)]:
                 return found, certainty
             # "The fraction example" may be the lesson's "worked example", but "equal groups" is not its group work.
-            if kind in ("example", "experiment", "discussion") and (found := [n for n in same if not _specifics(n)]):
+            if _is_about_something(phrase) and (found := [name for name in same if not _specifics(name)]):
                 return found, _CERTAINTY_BY_KIN
     near = [name for name in names if slips and OSA.distance("".join(_stems(name)), joined) <= 1]
     return near, _CERTAINTY_BY_KIND
 
 
+def _is_about_something(phrase: str) -> bool:
+    """Such as "fraction example" or "density lab", but not "lab safety" or "second example"."""
+    said = content_words(phrase)
+    is_numbered = any(re.fullmatch(r"\d\w*|first|second|third|last|other|next", word) for word in said)
+    return not is_numbered and kind_of("".join(said[-1:])) in ("example", "experiment", "discussion")
+
+
 def names_an_activity(phrase: str) -> bool:
     """Whether it is plainly an activity's name, and so should not be looked for as a topic."""
-    kind = kind_of(phrase)
-    return kind is not None and (kind in ("example", "experiment", "discussion") or not _specifics(phrase))
+    return kind_of(phrase) is not None and (_is_about_something(phrase) or not _specifics(phrase))

@@ -19,11 +19,11 @@ _WEEKDAYS = (
     "sunday|domingo",
 )  # fmt: skip
 _MONTH, _WEEKDAY = (f"(?:{'|'.join(names)})" for names in (_MONTHS, _WEEKDAYS))
-_NUMBER, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? (?:de )?\d{4})?"
+_NUMBER, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? (?:de )?[12]\d{3})?"
 DATE = (
-    rf"(?:\d{{4}}-\d\d-\d\d|{_MONTH}\.? (?:the )?{_NUMBER}\b{_YEAR}"
+    rf"(?:[12]\d{{3}}-\d\d-\d\d|{_MONTH}\.? (?:the )?{_NUMBER}\b{_YEAR}"
     rf"|(?:the |el )?{_NUMBER} (?:of |de )?{_MONTH}\b{_YEAR}"
-    rf"|(?:(?<=\bin )|(?<=\ben )|(?<=since )){_MONTH}\b{_YEAR}|(?<=\bon )\d\d?/\d\d?/\d{{4}}"
+    rf"|(?:(?<=\bin )|(?<=\ben )|(?<=since )){_MONTH}\b{_YEAR}|(?<=\bon )\d\d?/\d\d?/[12]\d{{3}}"
     rf"|(?:last |el |(?<=\bon )|(?<=since )){_WEEKDAY}(?: pasado)?|{_WEEKDAY}(?='s)|yesterday|ayer|today|hoy"
     r"|(?:this|last) (?:week|month)|esta semana|este mes|la semana pasada|el mes pasado)"
 )

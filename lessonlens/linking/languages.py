@@ -22,7 +22,7 @@ _TAGS = {name: tag for tag, names in _NAMES.items() for name in names.split()}
 def language_of(name: str) -> tuple[str, str] | None:
     """Its primary tag, and its name in English."""
     name = fold(name).strip()
-    if re.fullmatch(r"[a-z]{2,3}(-\w+)*", name):
+    if name in _NAMES or re.fullmatch(r"[a-z]{2}(-\w+)*", name):
         tag = name.partition("-")[0]
     elif nearest := process.extractOne(name, list(_TAGS), scorer=OSA.distance, score_cutoff=1):
         tag = _TAGS[nearest[0]]

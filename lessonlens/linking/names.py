@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from rapidfuzz.distance import OSA
 
+from lessonlens.linking.spelling import is_rare
 from lessonlens.linking.words import words
 
 TITLES = frozenset({"mr", "mrs", "ms", "mx", "miss", "dr", "sr", "sra", "srta", "prof"})
@@ -50,10 +51,13 @@ def _is_short_for(word: str, part: str) -> bool:
 
 
 def _is_slip_of(word: str, part: str) -> bool:
-    # One letter turns Ben into Jen and Mason into Jason, so a slip needs a longer name and the same first letter.
-    if not (word.isalpha() and part.isalpha()) or word[0] != part[0] or max(len(word), len(part)) < 4:
+    """One letter turns Ben into Jen and Mario into Maria, so a spelling that is itself common is no slip."""
+    if not (word.isalpha() and part.isalpha()) or word[0] != part[0]:
         return False
-    return OSA.distance(word, part) <= (2 if min(len(word), len(part)) >= 8 else 1)
+    if word == f"{part}s":
+        return True
+    long_enough = max(len(word), len(part)) >= 4 or sorted(word) == sorted(part)
+    return long_enough and OSA.distance(word, part) <= (2 if min(len(word), len(part)) >= 8 else 1) and is_rare(word)
 
 
 def matching_groups(spelling: str, groups: Collection[str]) -> list[str]:

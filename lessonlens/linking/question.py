@@ -13,6 +13,7 @@ from lessonlens.linking.words import fold, stem, words
 from lessonlens.schema.vocabulary import Vocabulary
 
 SLOT = re.compile(r"\b(?:person|group|name|act)\d+\b")
+_SINGLE_QUOTES = re.compile(r"(?<=\s)'(\w.{0,78}?)'(?!\w)")
 _TOKEN = re.compile(r'"[^"]{1,80}"|\d+(?:[./]\d+)+|\w+(?:\'(?:t|m|ve|re|d|ll)\b)?|\'s\b|\S')
 _CONTRACTION = re.compile(r"(did|does|do|has|have|had|was|were|is|are|could|would|should)nt")
 _SYMBOLS = {">": "more than", "<": "less than", "≥": "at least", "≤": "at most", "&": "and", "¿": "", "¡": ""}
@@ -23,6 +24,10 @@ _BEFORE_A_NAME = frozenset(
         "did does has had was is from by for about than and or to with of after before except besides praise praised"
         " vs versus between both only just counting excluding including follow followed answer answered de a que y"
     )
+)
+_BEFORE_A_SUBJECT = frozenset(words("did does has was than"))
+_NEVER_BEFORE_A_NAME = frozenset(
+    words("i we you they he she it who that which what the a an my our their no question students kids minute")
 )
 _NEVER_AFTER_A_NAME = frozenset(words("i you we they it there be this that these those my our"))
 _NOT_NAMES = frozenset(
@@ -42,6 +47,8 @@ class KnownNames:
     teacher: str | None = None
     """The one teacher in scope, if there is only one."""
     vocabulary: Vocabulary = field(default_factory=dict)
+    hide_unknown_words: bool = False
+    """For a remote model: any word that is not a question's own could be somebody's name."""
 
     @cached_property
     def name_words(self) -> frozenset[str]:
@@ -110,6 +117,7 @@ def link(question: str, known: KnownNames, lexicon: Lexicon, slots: Slots | None
     text = question.translate(str.maketrans("’‘“”«»", '\'\'""""')).strip()
     if text.count('"') == 2 and text[0] == text[-1] == '"':
         text = text[1:-1]
+    text = _SINGLE_QUOTES.sub(r'"\1"', text)
     raw = [_Token(m[0], fold(m[0]), text[m.start() - 1] in " \t\n\xa0¿¡") for m in _TOKEN.finditer(text)]
     reader = _Reader(raw, known, lexicon)
     tokens: list[_Token] = []
@@ -204,8 +212,9 @@ class _Reader:
             name_at = at + 1 + (self.word(at + 1) == ".")
             return name_at - at + max(1, self._person_at(name_at)) if self.word(name_at).isalpha() else 0
         if word not in self.known.name_words:
+            is_slip = word.isalpha() and word not in self.lexicon and is_rare(word) and self._is_nearer_a_name(word)
             could_be = word not in self.lexicon and word.isalpha() and word not in _NOT_NAMES
-            could_be = could_be and (self._capitalised(at) or (is_rare(word) and self.lexicon.mended(word) == word))
+            could_be = could_be and (self._capitalised(at) or is_slip or self.word(at - 1) in _BEFORE_A_SUBJECT)
             return int(could_be and bool(matching_names(word, self.known.people)))
         for length in range(min(_LONGEST_NAME + 2, len(self.words) - at), 1, -1):
             run = self.words[at : at + length]
@@ -213,6 +222,9 @@ class _Reader:
                 return length
         is_a_verb = self.word(at - 1) in ("i", "we") and not self._capitalised(at)
         return int(self._is_used_as_a_name(at) or not (word in self.lexicon or is_a_verb))
+
+    def _is_nearer_a_name(self, word: str) -> bool:
+        return self.lexicon.mended(word) == word or any(sorted(word) == sorted(name) for name in self.known.name_words)
 
     def _is_one_name(self, at: int, length: int) -> bool:
         last = self.tokens[at + length - 1].typed
@@ -229,13 +241,13 @@ class _Reader:
             return True
         if self._starts_sentence(at):
             return following not in _NEVER_AFTER_A_NAME and following not in ("the", "all", "any", "anyone")
-        return self.word(at - 1) in _BEFORE_A_NAME and following not in _NEVER_AFTER_A_NAME
+        return self.word(at - 1) not in _NEVER_BEFORE_A_NAME and following not in _NEVER_AFTER_A_NAME
 
     def _looks_like_a_name(self, at: int) -> bool:
         word = self.word(at)
         if not word.isalpha() or word in _NOT_NAMES:
             return False
-        if not word.isascii():
+        if not word.isascii() or (self.known.hide_unknown_words and self._is_unknown(word)):
             return True
         if not self._capitalised(at) or self.tokens[at].typed.isupper() or word in self.known.name_words:
             return False
@@ -246,6 +258,10 @@ class _Reader:
                 and (is_rare(word) or self.word(at + 1) == "'s")
             )
         return word not in self.lexicon or self.word(at - 1) in _BEFORE_A_NAME or self.word(at + 1) == "'s"
+
+    def _is_unknown(self, word: str) -> bool:
+        is_inflected = stem(word) in self.lexicon and word.endswith(("ed", "ing")) and len(word) > 6
+        return word not in self.lexicon and not is_inflected and len(word) > 1
 
     def _capitalised(self, at: int) -> bool:
         return self.capitals_count and self.tokens[at].typed[0].isupper()

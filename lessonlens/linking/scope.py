@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from lessonlens.linking.activities import names_an_activity
 from lessonlens.linking.dates import DATE, days_of
 from lessonlens.linking.words import fold
 from lessonlens.schema.answers import Deferral
@@ -30,7 +31,10 @@ _EVERY_LESSON = re.compile(
     r"|(?:cada|que|cual|por) leccion|lecciones|todas las clases|cada clase)\b"
 )
 _NOT_ABOUT_THE_LESSON = re.compile(r"\b(?:for|by|para|about|mention\w*|say|said|word) (?:the )?$")
-_COMPARED_WITH = re.compile(r"\b(?:than|versus|vs\.?|compared? (?:to|with)|que) (?:\w+ ){0,3}$")
+_SET_AGAINST = re.compile(
+    r"\b(?:(?:than|versus|vs\.?|compared? (?:to|with)|que) (?:\w+ ){0,3}|(?:since|before|after|until|except|excluding"
+    r"|counting|besides|apart|aside|but|not|outside|desde|antes|despues|excepto|salvo) (?:for )?)$"
+)
 
 
 def split_scope(
@@ -52,9 +56,11 @@ def split_scope(
             return question, ("all",) if len(peers) == len(catalogue()) else tuple(peer.lesson for peer in peers)
         return question, ()
     match = found[0]
-    if len(found) > 1 or _COMPARED_WITH.search(folded[: match.start()]):
+    owns_something_else = current and match.re is _BY_DATE and match[0].endswith("'s")
+    if len(found) > 1 or owns_something_else or _SET_AGAINST.search(folded[: match.start()]):
         raise Deferral(
-            "unsupported", "I can't compare two chosen lessons directly. Ask for the figure “in each lesson”."
+            "unsupported",
+            "I can't tell which lessons that means. Name one lesson or a range of dates, or ask “in each lesson”.",
         )
     rest = re.sub(r"^[ ,]+| +(?=[?.,!])", "", f"{question[: match.start()]} {question[match.end() :]}")
     if match.re is _BY_ORDER:
@@ -75,10 +81,25 @@ def _names(header: LessonHeader) -> set[str]:
     return {fold(name) for name in (header.lesson, header.title) if name and len(name) > 3}
 
 
+def _is_plainly_a_lesson(name: str, folded: str) -> bool:
+    """Even if a lesson is titled "Group work", "in group work" means the activity."""
+    labelled = re.search(rf"lesson \W?{re.escape(name)}|{re.escape(name)}\W? lesson", folded)
+    return bool(labelled or (re.search(r"[\d_-]", name) and not names_an_activity(name)))
+
+
 def _by_name(folded: str, current: LessonHeader | None, catalogue: Catalogue) -> list[re.Pattern[str]]:
     if current and not re.search(r"[\d_-]|lesson|leccion", folded):
         return []
-    names = sorted({name for header in catalogue() for name in _names(header) if name in folded}, key=len, reverse=True)
+    names = sorted(
+        {
+            name
+            for header in catalogue()
+            for name in _names(header)
+            if name in folded and _is_plainly_a_lesson(name, folded)
+        },
+        key=len,
+        reverse=True,
+    )
     any_name = "|".join(map(re.escape, names))
     pattern = rf"\b(?:in|during|for|en) (?:the )?(?:lesson )?[\"“]?({any_name})(?![\w-])[\"”]?(?: lesson)?"
     return [re.compile(pattern)] if names else []

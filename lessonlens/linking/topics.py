@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 
 from lessonlens.linking.embeddings import similarities
 from lessonlens.linking.spelling import frequency, is_rare
-from lessonlens.linking.words import FUNCTION_WORDS, content_words, stem, words
+from lessonlens.linking.words import FUNCTION_WORDS, content_words, fold, stem, words
 
 _BETWEEN_WORDS = rf"\W+(?:(?:{'|'.join(sorted(FUNCTION_WORDS))})\W+){{0,2}}"
 _TRANSLATION_FROM = 0.82
@@ -67,6 +67,9 @@ class TopicIndex:
 
     def _search(self, topic: str) -> Mentions:
         parts = content_words(topic) or words(topic)
+        if re.search(r"\d[./,]\d", topic):
+            exact = rf"(?:^|[^\d./]){pl.escape_regex(fold(topic).strip())}(?:$|[^\d/])"
+            return Mentions(self._texts.filter(pl.col("text").str.contains(exact)), ())
         if not parts or not all(part.isascii() for part in parts):
             literal = pl.col("text").str.contains(pl.lit(" ".join(parts) or topic), literal=True)
             return Mentions(self._texts.filter(literal & pl.lit(bool(topic.strip()))), ())

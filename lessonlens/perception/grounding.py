@@ -28,10 +28,10 @@ def lesson_from_transcript(
     if not transcript.pieces:
         raise InputError(f"{path}: it holds no speech")
     try:
-        speakers, people = identify(transcript.pieces, teacher, roster)
+        attendance = identify(transcript.pieces, teacher, roster)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    turns = join_turns(transcript.pieces, speakers)
+    people, turns = attendance.people, join_turns(transcript.pieces, attendance.speakers)
     has_teacher = any(person.role == "teacher" for person in people)
     activities = list(_activities(path, turns))
     acts, misses = _speech_acts(path, turns, has_teacher)
@@ -42,10 +42,12 @@ def lesson_from_transcript(
         people=people,
         duration=max(ends) if turns[-1].pieces[-1].end is not None else None,
         observed=["turn", *misses, *(["activity"] if activities else [])],
-        everyone_listed=bool(roster),
+        everyone_listed=bool(roster) and not attendance.off_the_roster,
         misses=misses,
     )
     warnings = list(transcript.warnings)
+    if attendance.off_the_roster:
+        warnings.append(f"the roster lacks {', '.join(attendance.off_the_roster)}, so it can't say who was silent")
     if not people:
         warnings.append("it names no speakers, so questions about who spoke can't be answered")
     elif not has_teacher:

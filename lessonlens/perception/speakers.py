@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from lessonlens.linking.names import matching_names
-from lessonlens.linking.words import fold
+from lessonlens.linking.words import fold, words
 from lessonlens.perception.transcript import Piece
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
@@ -18,8 +18,10 @@ _TEACHER = re.compile(
 _UNNAMED_STUDENTS = re.compile(
     r"s[sn]?\??|(an?|all|another|several|many|some|multiple|unknown|unidentified|unspecified|male|female) stu.*"
     r"|students?|pupils?|child(ren)?|kids|boy|girl|(whole |full )?class( .*)?|all|everyone|others?|chorus|partner"
-    r"|estudiantes?|alumn[oa]s?|tod[oa]s|.+( and | y | ?& ?|/).+|.+,.+,.+"
+    r"|estudiantes?|alumn[oa]s?|tod[oa]s|.+( and | ?& ?|/).+|\w+ y \w+|.+,.+,.+|.*\w ?\?"
 )
+_OTHER_ADULT = re.compile(r"r\d|.*\b(observer|researcher|visitor|principal|assistant|aide|coach|video|camera)\b.*")
+_ASIDE = re.compile(r"\s*[(\[](?!teacher)[a-z][^()\[\]]*[)\]]$")
 _NOBODY = re.compile(r"(unknown|unidentified|female|male)( speaker)?|speaker|someone.*|desconocido|n/a|[\W\d]*")
 
 
@@ -29,20 +31,41 @@ class Speaker:
     role: Role
 
 
+@dataclass(frozen=True)
+class Attendance:
+    speakers: list[Speaker]
+    """One for each piece."""
+    people: list[Person]
+    off_the_roster: list[str]
+    """Speakers who may be, under another name, someone whom the roster would otherwise call silent."""
+
+
 def role_of(label: str) -> Role:
     return "teacher" if _TEACHER.fullmatch(fold(label)) else "unknown"
 
 
+def stated_role(text: str) -> Role:
+    """From a Role column."""
+    if re.search(r"\b(s|students?|pupil|child|learner|estudiante|alumn[oa])\b(?! teacher)", fold(text)):
+        return "student"
+    is_teacher = any(role_of(word) == "teacher" for word in words(text)) and not _OTHER_ADULT.fullmatch(fold(text))
+    return "teacher" if is_teacher else "unknown"
+
+
+def _spelling(label: str | None) -> str:
+    """Without a stray colon, pronouns or a stage direction."""
+    return _ASIDE.sub("", label or "").strip(" :,`")
+
+
 def _key(label: str | None) -> str:
-    return fold(label or "").strip(" :.,`")
+    return fold(_spelling(label)).strip(".")
 
 
-def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> tuple[list[Speaker], list[Person]]:
-    """Each piece's speaker, and everyone present. Labels that differ only in case or accents are one person."""
-    spellings = Counter(piece.speaker.strip(" :,`") for piece in pieces if piece.speaker)
-    speakers: dict[str, Speaker] = {"": Speaker(None, "unknown")}
+def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> Attendance:
+    """Labels that differ only in case or accents are one person."""
+    speakers: dict[str, Speaker] = {}
     people: dict[str, Person] = {}
-    for label, _ in spellings.most_common():
+    for label, _ in Counter(_spelling(piece.speaker) for piece in pieces).most_common():
         key = _key(label)
         if _NOBODY.fullmatch(key):
             speakers[key] = Speaker(None, "unknown")
@@ -50,33 +73,45 @@ def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> 
             speakers[key] = Speaker(None, "student")
         else:
             people.setdefault(key, Person(name=label, role=role_of(label)))
+    settled = {key for key in people if _OTHER_ADULT.fullmatch(key)}
     for piece in pieces:
-        if person := people.get(_key(piece.speaker)):
+        if person := people.get(key := _key(piece.speaker)):
             person.group = person.group or piece.group
             if piece.role:
-                person.role = "teacher" if role_of(piece.role) == "teacher" else "student"
-    silent = _apply_roster(list(people.values()), roster)
+                person.role = stated_role(piece.role)
+                settled.add(key)
     if teacher:
         _name_teacher(list(people.values()), teacher)
+    listed = _apply_roster(people, roster)
     if any(person.role == "teacher" for person in people.values()):
-        for person in people.values():
-            person.role = "student" if person.role == "unknown" else person.role
+        for key, person in people.items():
+            person.role = "student" if person.role == "unknown" and key not in settled | listed else person.role
     speakers |= {key: Speaker(person.name, person.role) for key, person in people.items()}
-    return [speakers[_key(piece.speaker)] for piece in pieces], [*people.values(), *silent]
+    heard = {person.name: person for person in people.values()}
+    silent = [person for person in roster if person.name not in heard and person.role == "student"]
+    strangers = [
+        person.name for key, person in people.items() if silent and key not in listed and person.role == "student"
+    ]
+    present = [*heard.values(), *([] if strangers else silent)]
+    return Attendance([speakers[_key(piece.speaker)] for piece in pieces], present, strangers)
 
 
-def _apply_roster(people: list[Person], roster: list[Person]) -> list[Person]:
-    """Gives speakers their roster's roles and groups, and returns those on it who never spoke."""
-    unheard = {listed.name: listed for listed in roster}
-    for person in people:
-        names = matching_names(person.name, [listed.name for listed in roster], near=False) or [
-            listed.name for listed in roster if matching_names(listed.name, [person.name], near=False)
+def _apply_roster(people: dict[str, Person], roster: list[Person]) -> set[str]:
+    """Gives speakers their roster's names, so that they are one person from lesson to lesson."""
+    by_name = {person.name: person for person in roster}
+    listed = set()
+    for key, person in people.items():
+        if person.role == "teacher":
+            continue
+        names = matching_names(person.name, by_name, near=False) or [
+            name for name in by_name if matching_names(name, [person.name], near=False)
         ]
         if len(names) > 1:
             raise InputError(f"the speaker {person.name!r} could be {' or '.join(names)} on the roster")
-        if names and person.role != "teacher" and (listed := unheard.pop(names[0], None)):
-            person.role, person.group = listed.role, listed.group or person.group
-    return [listed for listed in unheard.values() if listed.role == "student"]
+        if names:
+            people[key] = by_name[names[0]].model_copy(update={"group": by_name[names[0]].group or person.group})
+            listed.add(key)
+    return listed
 
 
 def _name_teacher(people: list[Person], teacher: str) -> None:

@@ -130,6 +130,11 @@ def _caveats(call: Call, outcome: Outcome, bindings: Bindings, lessons: LessonSe
             f"I can't say who didn't: {outcome.against_absence} of these have no named speaker, and could be anyone's.",
         )
     caveats = []
+    if outcome.unmarked_lessons:
+        everywhere = outcome.unmarked_lessons == len(lessons.headers) - len(bindings.left_out)
+        if everywhere or any(step.operator_id in ("who_not", "per") for step in call.walk()):
+            where = "here" if everywhere else f"in {outcome.unmarked_lessons} of these lessons; ask about one lesson"
+            raise Deferral("unknown_name", f"The moment that “before” or “after” refers to never happens {where}.")
     if outcome.unattributed:
         names = {name for step in call.walk() for name in step.type.predicates}
         what = lessons.vocabulary[names.pop()].plural if len(names) == 1 else "moments"

@@ -11,12 +11,13 @@ from lessonlens.archive.store import Archive
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.syntax import Program, parse
 from lessonlens.linking.question import KnownNames
-from lessonlens.linking.scope import Catalogue, lessons_in, split_scope
+from lessonlens.linking.scope import lessons_in, split_scope
 from lessonlens.policy.answering import hypotheses
 from lessonlens.policy.gate import Hypothesis, Pool, Thresholds, decide
 from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.schema.answers import Answer, Deferral
 from lessonlens.schema.errors import InputError, ModelError
+from lessonlens.schema.lessons import LessonHeader
 
 MAX_QUESTION = 1000
 _UNSURE = ("low_support", "model_error")
@@ -60,23 +61,12 @@ class Asker:
         catalogue = cache(lambda: [entry.header for entry in self._archive.entries()])
         question, scope = split_scope(question, current, catalogue, datetime.date.today())
         earlier = parse(previous.program) if previous and previous.program else None
-        known = self._known(self._lessons(scope, lesson), catalogue if backend.is_remote else list)
+        known = _known(self._lessons(scope, lesson), catalogue() if backend.is_remote else None)
 
         def run(program: Program, probability: float) -> list[Hypothesis]:
             return hypotheses(program, probability, self._lessons(program.scope, lesson), self._sandbox)
 
         return solve(Attempt(question, scope, known, read_card().accountant.lexicon, backend, run, earlier))
-
-    def _known(self, lessons: LessonSet, others: Catalogue) -> KnownNames:
-        """A remote model must not see the name of a student from any other lesson either."""
-        people = [person for header in lessons.headers for person in header.people]
-        teachers = {person.name for person in people if person.role == "teacher"}
-        return KnownNames(
-            {person.name for header in (*lessons.headers, *others()) for person in header.people},
-            {person.group for person in people if person.group},
-            teachers.pop() if len(teachers) == 1 else None,
-            lessons.vocabulary,
-        )
 
     def _lessons(self, scope: Sequence[str], lesson: str | None) -> LessonSet:
         entries = [] if lesson is None else [self._archive.entry(lesson)]
@@ -91,6 +81,19 @@ class Asker:
 
     def _load(self, files: tuple[tuple[str, str], ...]) -> LessonSet:
         return LessonSet(*self._archive.read([lesson for lesson, _ in files]))
+
+
+def _known(lessons: LessonSet, for_remote_model: Sequence[LessonHeader] | None) -> KnownNames:
+    """A remote model must not see the name of a student from any other lesson either."""
+    people = [person for header in lessons.headers for person in header.people]
+    teachers = {person.name for person in people if person.role == "teacher"}
+    return KnownNames(
+        {person.name for header in for_remote_model or lessons.headers for person in header.people},
+        {person.group for person in people if person.group},
+        teachers.pop() if len(teachers) == 1 else None,
+        lessons.vocabulary,
+        hide_unknown_words=for_remote_model is not None,
+    )
 
 
 def gaps(attempt: Attempt, pool: Pool) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """A file of requests into a file of answers."""
 
+import codecs
 import json
 import os
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from lessonlens.perception.readers.files import read_text
+from lessonlens.perception.readers.files import read_bytes
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.workflows.api import LessonLens
@@ -24,7 +25,9 @@ class _Request(_Identified):
 
 def answer_file(lens: LessonLens, requests: Path, out: Path) -> list[str]:
     """Writes a line for each request as it is answered, and returns the bad lines' messages."""
-    lines = [(number, line) for number, line in enumerate(read_text(requests).split("\n"), 1) if line.strip()]
+    # Lines stay bytes, so that one which is not UTF-8 is one bad line.
+    data = read_bytes(requests).removeprefix(codecs.BOM_UTF8)
+    lines = [(number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
     if out.exists() and out.samefile(requests):
         raise InputError(f"{out}: the answers would overwrite the requests; choose another --out")
     try:
@@ -41,7 +44,7 @@ def answer_file(lens: LessonLens, requests: Path, out: Path) -> list[str]:
     return problems
 
 
-def _reply(lens: LessonLens, line: str, where: str) -> dict[str, Any]:
+def _reply(lens: LessonLens, line: bytes, where: str) -> dict[str, Any]:
     request_id = None
     try:
         request_id = _Identified.model_validate_json(line).id

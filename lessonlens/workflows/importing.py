@@ -4,18 +4,18 @@ import datetime
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
 
-from lessonlens.archive.store import Archive
+from lessonlens.archive.store import Archive, Entry
 from lessonlens.perception.grounding import lesson_from_transcript
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.fact_files import read_fact_file
 from lessonlens.perception.readers.files import read_bytes
 from lessonlens.perception.readers.roster import read_roster
+from lessonlens.policy.wording import listed
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
@@ -41,6 +41,8 @@ class Imported:
     turns: int = 0
     messages: list[str] = field(default_factory=list)
     """Why it failed, or else what the person importing it should know."""
+    speakers: str = ""
+    """Who a transcript's labels were taken to be, so that a mistake shows at once."""
 
 
 def import_paths(archive: Archive, paths: Sequence[Path], options: ImportOptions) -> Iterator[Imported]:
@@ -93,18 +95,13 @@ def _import(
         LessonHeader(lesson=wanted)
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
-    for lesson_id in (wanted if number == 1 else f"{wanted}-{number}" for number in count(1)):
-        existing = archive.find(lesson_id)
-        if existing is None or (options.replace and lesson_id not in written):
-            break
-        if existing.fingerprint == fingerprint:
-            has_options = options.teacher or options.roster or options.class_name or options.date
-            hint = ["to apply new options to it, add --replace"] if has_options else []
-            return Imported(path, "unchanged", lesson_id, existing.turns, hint)
-        if not in_folder:
-            raise InputError(
-                f"{path}: a different file is already the lesson {lesson_id!r}; use --id NAME or --replace"
-            )
+    lesson_id, existing = _place(archive, wanted, fingerprint, options.replace, written)
+    if existing and not options.replace:
+        has_options = options.teacher or options.roster or options.class_name or options.date
+        hint = ["to apply new options to it, add --replace"] if has_options else []
+        return Imported(path, "unchanged", lesson_id, existing.turns, hint)
+    if lesson_id != wanted and not existing and not in_folder:
+        raise InputError(f"{path}: a different file is already the lesson {wanted!r}; use --id NAME or --replace")
     messages: list[str] = []
     if lesson is None:
         lesson, messages = lesson_from_transcript(path, lesson_id, options.teacher, roster)
@@ -115,5 +112,23 @@ def _import(
     header.class_name = options.class_name or header.class_name or before.class_name
     header.date = options.date or header.date or before.date
     archive.store(lesson, fingerprint, replace=existing is not None)
+    roles = {role: [p.name for p in header.people if p.role == role] for role in ("teacher", "student", "unknown")}
+    speakers = "; ".join(f"{role}: {listed(names)}" for role, names in roles.items() if names and suffix != _FACT_FILE)
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)
-    return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages)
+    return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages, speakers)
+
+
+def _place(
+    archive: Archive, wanted: str, fingerprint: str, replace: bool, written: set[str | None]
+) -> tuple[str, Entry | None]:
+    """The id that a file takes, and the lesson that is there. A file that was given "NAME-2" keeps it."""
+    taken: dict[str, Entry] = {}
+    lesson_id = wanted
+    while entry := archive.find(lesson_id):
+        if entry.fingerprint == fingerprint:
+            return lesson_id, entry
+        taken[lesson_id] = entry
+        lesson_id = f"{wanted}-{len(taken) + 1}"
+    if replace and taken and wanted not in written:
+        return wanted, taken[wanted]
+    return lesson_id, None

@@ -55,15 +55,18 @@ def either_facts(world: World, facts: Facts, others: Facts) -> Facts:
 def by(world: World, facts: Facts, people: Names) -> Facts:
     """Those that these people did. It also sets whom `who_not` and `per student` list."""
     listed = members(world, people)
-    if not people.unnamed_roles:
-        world.unnamed(facts)
-    unnamed = facts.frame.filter(pl.col("person").is_null(), pl.col("role").is_in(sorted(people.unnamed_roles)))
+    counted = pl.col("role").is_in(sorted(people.unnamed_roles))
+    strays = facts.strays
+    if people.unnamed_roles != {"teacher"}:
+        strays = (world.unnamed(facts.where(~counted)),)
     if "student" in people.unnamed_roles:
-        world.unnamed(facts.where(pl.col("role") == "unknown"))
+        world.unattributed.append(facts.frame.filter(~counted, pl.col("role") == "unknown").select(FACT))
+    unnamed = facts.frame.filter(pl.col("person").is_null(), counted)
     return replace(
         facts,
         frame=pl.concat([facts.frame.join(listed, on=MEMBER, how="semi"), unnamed]),
         population=facts.population.join(listed, on=MEMBER, how="semi"),
+        strays=strays,
     )
 
 

@@ -145,13 +145,18 @@ def exists(world: World, frame: pl.LazyFrame, evidence: pl.LazyFrame, expected: 
     return Figures(found.select("case", value=pl.col("found").is_not_null() == expected), evidence)
 
 
+def _has_any(world: World, facts: Facts, expected: bool) -> Figures:
+    world.against_absence += [strays.join(facts.frame, on="case", how="anti") for strays in facts.strays]
+    return exists(world, facts.frame, facts.evidence(), expected)
+
+
 @operator("any", Kind.FACTS, gives=Kind.TRUTH, reads="whether there are any {0}")
 def any_facts(world: World, facts: Facts) -> Figures:
     """Whether there is one."""
-    return exists(world, facts.frame, facts.evidence(), True)
+    return _has_any(world, facts, True)
 
 
 @operator("none", Kind.FACTS, gives=Kind.TRUTH, reads="whether there are no {0}")
 def no_facts(world: World, facts: Facts) -> Figures:
     """Whether there is none."""
-    return exists(world, facts.frame, facts.evidence(), False)
+    return _has_any(world, facts, False)

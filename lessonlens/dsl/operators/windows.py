@@ -27,6 +27,11 @@ def _earliest(marks: pl.LazyFrame) -> pl.LazyFrame:
     return marks.filter(pl.col("order") == pl.col("order").min().over(LESSON))
 
 
+def _first_mark(world: World, others: Facts) -> pl.LazyFrame:
+    world.unmarked.append(world.lessons.join(others.frame, on=LESSON, how="anti").select("case", row="rank"))
+    return _earliest(others.frame)
+
+
 def _by_duration(world: World, facts: Facts, holds: pl.Expr) -> Facts:
     frame = facts.frame.join(world.lessons.select(*LESSON, "duration"), on=LESSON)
     return replace(facts, frame=frame.filter(holds).drop("duration"))
@@ -61,7 +66,7 @@ def after_part(world: World, facts: Facts, share: float) -> Facts:
 @condition("after", Kind.FACTS, reads="after the first of the {1}", needs={"place"})
 def after_facts(world: World, facts: Facts, others: Facts) -> Facts:
     """Those after the first of the others in their lesson."""
-    return _relative_to(facts, _earliest(others.frame), _AFTER)
+    return _relative_to(facts, _first_mark(world, others), _AFTER)
 
 
 @condition("before", Kind.MARK, reads="before {1}", needs={"place"})
@@ -85,7 +90,7 @@ def before_part(world: World, facts: Facts, share: float) -> Facts:
 @condition("before", Kind.FACTS, reads="before the first of the {1}", needs={"place"})
 def before_facts(world: World, facts: Facts, others: Facts) -> Facts:
     """Those before the first of the others in their lesson."""
-    return _relative_to(facts, _earliest(others.frame), _BEFORE)
+    return _relative_to(facts, _first_mark(world, others), _BEFORE)
 
 
 @condition("final", Kind.TIME, reads="in the last {1}", needs={"starts", "duration"})

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from lessonlens.linking.spelling import frequency
 from lessonlens.perception.readers.files import read_text, tidy
 from lessonlens.perception.transcript import Piece, Transcript
 from lessonlens.schema.errors import InputError
@@ -17,11 +18,13 @@ _TIME = r"(?:(\d+):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:v|c|b|i|u|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}", re.IGNORECASE)
+_COMMON_WORD = 4.5  # on the Zipf scale
 _WORD_TIME = re.compile(r"<[\d:.]+><c>")
 _LABEL = re.compile(r"(?:- ?)?([^:：?!\"]{1,60})(?::(?: |$)|：)(.*)")
 _NOT_NAMES = re.compile(
     r"(remember|note|question|answer|example|problem|step|hint|first|second|third|next|okay|ok|so|now|look|listen|rule"
-    r"|reminder|homework|number|part|recuerden|recuerda|nota|pregunta|respuesta|ejemplo|paso|ojo)( \d+)?",
+    r"|reminder|homework|learning target|objective|goal|title|topic|date|number|part"
+    r"|recuerden|recuerda|nota|pregunta|respuesta|ejemplo|paso|ojo)( \d+)?",
     re.IGNORECASE,
 )
 
@@ -95,7 +98,8 @@ def _labelled(cues: list[Piece]) -> list[Piece]:
     """Splits "Name: text". A cue with no name continues the speaker before it."""
     found = [match for cue in cues for line in cue.text.split("\n") if (match := _LABEL.fullmatch(tidy(line)))]
     uses = Counter(match[1] for match in found)
-    capitalised = sum(not match[2][:1].islower() for match in found) > len(found) / 2
+    # Where few cues carry a name, a lone "Word: and so on" is likelier part of a sentence.
+    sparse = len(found) < 0.8 * len(cues) and sum(not match[2][:1].islower() for match in found) > len(found) / 2
 
     def is_name(label: str, speech: str) -> bool:
         words = re.sub(r"\(.*\)", "", label).split()
@@ -104,7 +108,7 @@ def _labelled(cues: list[Piece]) -> list[Piece]:
         if uses[label] > 1:
             return True
         looks_proper = len(words) == 1 or not (words[0][0].islower() or words[-1][0].islower())
-        return looks_proper and not (capitalised and speech[:1].islower())
+        return looks_proper and not (sparse and speech[:1].islower() and frequency(words[0].lower()) > _COMMON_WORD)
 
     pieces: list[Piece] = []
     speaker = None
@@ -112,8 +116,8 @@ def _labelled(cues: list[Piece]) -> list[Piece]:
         parts: list[Piece] = []
         for line in map(tidy, cue.text.split("\n")):
             match = _LABEL.fullmatch(line)
-            # Inside a cue, only someone who speaks elsewhere too starts a new piece.
-            if match and is_name(match[1], match[2]) and (not parts or uses[match[1]] > 1 or line[0] == "-"):
+            could_start = not parts or line.startswith("-") or not parts[-1].text[-1:].isalnum()
+            if match and is_name(match[1], match[2]) and (could_start or uses[match[1]] > 1):
                 speaker = match[1].strip()
                 parts.append(Piece(speaker, match[2], cue.start, cue.end, cue.place))
             elif parts:

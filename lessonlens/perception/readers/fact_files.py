@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from lessonlens.linking.words import fold
 from lessonlens.perception.readers.files import read_text
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.facts import Fact
@@ -21,6 +22,10 @@ def read_fact_file(path: Path) -> Lesson:
     header = _parsed(LessonHeader, *lines[0])
     listed = bool(header.people)
     people = {person.key for person in header.people}
+    spellings = {fold(key): key for key in people}
+    if any(person.role == "teacher" for person in header.people):
+        for person in header.people:
+            person.role = person.role if "role" in person.model_fields_set else "student"
     facts: dict[str, Fact] = {}
     turns: set[int | None] = set()
     for where, line in lines[1:]:
@@ -33,6 +38,7 @@ def read_fact_file(path: Path) -> Lesson:
             if fact.turn in turns:
                 raise InputError(f"{where}: there are two turns numbered {fact.turn}")
             turns.add(fact.turn)
+        fact.args = [arg if arg in people else spellings.get(fold(arg), arg) for arg in fact.args]
         if fact.args and fact.family not in ("CONTEXT", "POLICY") and fact.args[0] not in people:
             if listed and fact.family == "UTTER":
                 raise InputError(f"{where}: {fact.args[0]!r} is not among the `people` on the first line")

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from lessonlens.perception.readers.columns import tables
 from lessonlens.perception.readers.files import read_grids
-from lessonlens.perception.speakers import role_of
+from lessonlens.perception.speakers import role_of, stated_role
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Person
 
 _HEADINGS = {
@@ -29,8 +28,8 @@ def read_roster(path: Path) -> list[Person]:
         if name in people:
             raise InputError(f"{path}, row {number}: {name!r} is listed twice; add an initial to tell them apart")
         if name and name.lower() not in _GRADEBOOK_FILLER:
-            role: Role = "teacher" if role_of(table.text(row, "role") or name) == "teacher" else "student"
-            people[name] = Person(name=name, role=role, group=table.text(row, "group") or None)
+            stated = table.text(row, "role") or ("teacher" if role_of(name) == "teacher" else "student")
+            people[name] = Person(name=name, role=stated_role(stated), group=table.text(row, "group") or None)
     if not people:
         raise InputError(f"{path}: the roster lists nobody")
     return list(people.values())

@@ -55,7 +55,7 @@ def coded_sentences(path: Path) -> list[Labelled]:
     rows = dict(table.rows)
     pieces = read_table(path).pieces
     examples = []
-    for _, sentence, utterance in utterances(join_turns(pieces, identify(pieces, None, [])[0])):
+    for _, sentence, utterance in utterances(join_turns(pieces, identify(pieces, None, []).speakers)):
         column = "Teacher Tag" if utterance.by_teacher else "Student Tag"
         if column not in table.header or sentence.first.row is None:
             continue
