@@ -71,11 +71,13 @@ def test_a_name_matches_by_part_or_slip_but_never_by_rhyme(spelling, found):
         ("small group discussion", []),
         ("second example", []),
         ("equal groups", []),
+        ("volume", []),
+        ("the volume task", ["volume task"]),
         ("decimal example", []),
     ],
 )
 def test_an_activity_is_found_by_a_teachers_name_for_it(phrase, found):
-    names = ["Warm-Up", "fraction example", "partner work", "group work", "class discussion"]
+    names = ["Warm-Up", "fraction example", "partner work", "group work", "class discussion", "volume task"]
     assert matching_activities(phrase, names, could_be_topic=True)[0] == found
 
 

@@ -77,7 +77,7 @@ def test_placeholders_never_become_students(tmp_path):
 
 
 def test_a_roster_adds_groups_and_those_who_never_spoke(tmp_path):
-    roster = read_roster(written(tmp_path, "r.csv", 'Student,Group\n"Marsh, Zoe",A\n"Quiet, Quentin",B\n'))
+    roster = read_roster(written(tmp_path, "r.csv", 'Student,Group\n"Marsh, Zoe",A\n"Quiet, Quentin",B\nTotal,2\n'))
     _, people = turns_of(written(tmp_path, "a.csv", LAYOUTS["plain.csv"]), roster=roster)
     assert [(person.name, person.group) for person in people[1:]] == [("Zoe Marsh", "A"), ("Quentin Quiet", "B")]
 

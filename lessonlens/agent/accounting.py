@@ -9,12 +9,14 @@ from lessonlens.linking.question import SLOT
 from lessonlens.linking.spelling import Lexicon
 
 _STRING = re.compile(r'"([^"]*)"')
-_NUMBER = re.compile(r"(?<![a-z\d.])\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"(?<![a-z\d.])(?<!all )\d+(?:\.\d+)?(?!\d|st\b)")
 _NEGATION = re.compile(
     r"n't\b|\b(not|never|no|without|none|neither|nobody|except|nunca|sin|nadie)\b(?![/-]| questions?)"
 )
 _NEGATING = {"not", "who_not", "but_not", "none", "least", "exactly", "less_than", "at_most", "closed_question"}
-_COMPARISON = re.compile(r"\b(than|most|least|fewest|fewer|longest|shortest|mas|menos)\b")
+_COMPARISON = re.compile(
+    r"\b((?<!other )than|most(?! of)|least(?! (once|one|1)\b)|fewest|fewer|longest|shortest|mas|menos)\b"
+)
 _COMPARING = {
     "most", "least", "top", "bottom", "having", "is", "where", "minus", "longest", "shortest", "maximum", "minimum",
     "largest", "last", "divided_by",

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lessonlens.dsl.checker import check
+from lessonlens.agent.plausibility import require_plausible
+from lessonlens.dsl.checker import Call, check
 from lessonlens.dsl.grammar import Grammar
 from lessonlens.dsl.syntax import Program, ProgramError, parse
 from lessonlens.linking.languages import language_of
@@ -41,7 +42,8 @@ class Task:
         program = parse(written)
         if program.scope:
             raise ProgramError("leave out `lessons`; they are already chosen")
-        check(program, extended(self.acts))
+        if isinstance(call := check(program, extended(self.acts)), Call):
+            require_plausible(call)
         return parse(renamed(written, self.acts)).with_texts(self._typed)
 
     def _typed(self, text: str) -> str:

@@ -33,7 +33,7 @@ def _needs_the_extra() -> None:
 
 
 @train.command()
-def synthesizer(out: OutOption, examples: Annotated[int, typer.Option(min=100)] = 72_000) -> None:
+def synthesizer(out: OutOption, examples: Annotated[int, typer.Option(min=100)] = 64_000) -> None:
     """Train the built-in model, and fit its confidence."""
     from lessonlens.agent.training.train import train_synthesizer
     from lessonlens.evaluators.calibration import calibrate

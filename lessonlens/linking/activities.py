@@ -64,12 +64,11 @@ def matching_activities(phrase: str, names: Collection[str], could_be_topic: boo
         return found, 1.0
     asked = asked - _FILLERS or asked
     # "Fractions" is a topic, even in a lesson with a "fraction example"; "the example" is that activity.
-    heads = {name: [word for word in _stems(name) if word not in _FILLERS][-1:] for name in names}
     if found := [
         name
         for name in names
         if asked <= set(_stems(name))
-        and (not could_be_topic or set(heads[name]) <= asked or asked != set(_stems(phrase)))
+        and (not could_be_topic or set(_stems(name)[-1:]) <= asked or asked != set(_stems(phrase)))
         and kind_of(phrase) in (None, kind_of(name))
     ]:
         return found, 1.0

@@ -191,9 +191,7 @@ class _Reader:
                 continue
             has_label = not GROUP_WORDS.isdisjoint(run)
             is_a_count = self.word(at + length) in ("times", "minutes", "seconds", "or") and run[-1].isdigit()
-            is_an_article = (
-                run[-1] == "a" and self.tokens[at + length - 1].typed == "a" and self.word(at + length).isalpha()
-            )
+            is_an_article = run[-1] == "a" and self.word(at - 1) in ("the", "each", "every", "which", "any")
             plain = not has_label and all(word in self.lexicon or len(word) < 3 for word in run)
             if is_an_article or plain or (is_a_count and self.word(at + length) != "or"):
                 continue

@@ -8,7 +8,16 @@ import snowballstemmer
 
 WORD = re.compile(r"\w+")
 _MARKS = re.compile("[\u0300-\u036f]")
-_IRREGULAR = {"kept": "keep", "got": "get", "halves": "half", "leaves": "leaf", "children": "child", "mice": "mouse"}
+_IRREGULAR = dict(
+    re.findall(
+        r"(\w+)=(\w+)",
+        "kept=keep got=get halves=half leaves=leaf lives=life wolves=wolf children=child mice=mouse feet=foot"
+        " teeth=tooth women=woman men=man vertices=vertex indices=index matrices=matrix axes=axis radii=radius"
+        " nuclei=nucleus fungi=fungus stimuli=stimulus hypotheses=hypothesis theses=thesis analyses=analysis"
+        " parentheses=parenthesis bacteria=bacterium mitochondria=mitochondrion criteria=criterion larvae=larva"
+        " formulae=formula phenomena=phenomenon gases=gas",
+    )
+)
 FUNCTION_WORDS = frozenset(
     re.findall(r"\w+", "the a an our my their his her its this that of in on with to s el la los las un una de del en")
 )

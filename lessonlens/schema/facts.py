@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 Family = Literal["OBS", "EVENT", "UTTER", "REL", "CONTEXT", "POLICY"]
 Modality = Literal["text", "audio", "video", "metadata", "human"]
-Role = Literal["teacher", "student", "unknown"]
+Role = Annotated[Literal["teacher", "student", "unknown"], BeforeValidator(lambda role: str(role).strip().lower())]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 PredicateName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]

@@ -31,6 +31,7 @@ _LONGEST_QUESTION = 260
 class Example:
     question: str
     program: str
+    template: Template
 
 
 def examples(templates: Sequence[Template], seed: int) -> Iterator[Example]:
@@ -53,7 +54,7 @@ def examples(templates: Sequence[Template], seed: int) -> Iterator[Example]:
             for typed, previous, wanted in drawn:
                 task = make_task(typed, _KNOWN, lexicon, previous)
                 if len(task.text) <= _LONGEST_QUESTION and (written := with_slots(wanted, task)):
-                    yield Example(task.text, written)
+                    yield Example(task.text, written, template)
 
 
 def with_slots(program: Program, task: Task) -> str | None:
@@ -114,7 +115,7 @@ def _with_clause(question: str, clause: str, chance: random.Random) -> str:
     body, ending = re.fullmatch(r"(.*?)([?.!]*)", question).groups()  # type: ignore[union-attr]
     if chance.random() < 0.3 or re.search(r"[?.:]", re.sub(r"\{.*?\}", "", body)):
         lowered = re.sub(r"(^¿?\[?|/)([A-Z])(?=[a-zé ])", lambda m: m[1] + m[2].lower(), question)
-        return f"{clause}{chance.choice([',', ',', ''])} {lowered}"
+        return f"{clause}{chance.choice([',', ',', ',', '', '', ':'])} {lowered}"
     return f"{body} {clause}{ending}"
 
 

@@ -14,7 +14,7 @@ _HEADINGS = {
     "group": "group|team|table|grupo",
     "role": "role|rol",
 }
-_GRADEBOOK_FILLER = {"points possible", "test student"}
+_GRADEBOOK_FILLER = {"points possible", "test student", "total", "totals", "average"}
 
 
 def read_roster(path: Path) -> list[Person]:
@@ -27,7 +27,7 @@ def read_roster(path: Path) -> list[Person]:
         name = " ".join(f"{given} {surname or table.text(row, 'surname')}".split())
         if name in people:
             raise InputError(f"{path}, row {number}: {name!r} is listed twice; add an initial to tell them apart")
-        if name and name.lower() not in _GRADEBOOK_FILLER:
+        if any(map(str.isalpha, name)) and name.lower() not in _GRADEBOOK_FILLER:
             stated = table.text(row, "role") or ("teacher" if role_of(name) == "teacher" else "student")
             people[name] = Person(name=name, role=stated_role(stated), group=table.text(row, "group") or None)
     if not people:
