@@ -23,6 +23,7 @@ def load(empty, tmp_path):
         ('turn | by "Mr. Will" | count', "unknown_name"),
         ('turn | by students | after (hand_raise | by "Will") | who_not', "unknown_name"),
         ("turn | by students | after 90 minutes | who_not", "unknown_name"),
+        ('help_request | about "group work" | any', "unknown_name"),
         ("revoicing | count", "not_observed"),
         ("defer policy", "policy"),
         ("defer unsupported", "unsupported"),
