@@ -82,7 +82,7 @@ def questions(
 
 @measure.command()
 def peer(
-    name: SetOption = "fresh", every: Annotated[int, typer.Option(min=1, help="Take every Nth question.")] = 12
+    name: SetOption = "fresh", every: Annotated[int, typer.Option(min=1, help="Take every Nth question.")] = 21
 ) -> None:
     """Score and time the built-in model beside few-shot text-to-SQL on SmolLM2-1.7B."""
     from lessonlens.evaluators.accuracy import answer_all, summary

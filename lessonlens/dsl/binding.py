@@ -102,7 +102,8 @@ def _topic_label(text: str, mentions: Mentions) -> str:
 def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
     mentions = lessons.topics.mentions(text)
     activities = {label for found in lessons.activities.values() for _, label in found}
-    if mentions.rows.is_empty() and matching_activities(text, activities, could_be_topic=True)[1] == 1:
+    only_as_an_activity = (mentions.rows["predicate"] == "activity").all()
+    if only_as_an_activity and matching_activities(text, activities, could_be_topic=True)[1] == 1:
         raise Deferral("unknown_name", f"Nobody mentions “{text}”, but it is an activity. Ask what happened during it.")
     bindings.certainty *= mentions.certainty
     in_turns = lessons.facts.join(mentions.rows, on=["lesson", "turn"], how="semi")
