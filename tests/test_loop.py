@@ -94,3 +94,9 @@ wait_for_all_tracers()
     for mode, sends in (("product", False), ("control", True)):
         subprocess.run([sys.executable, "-c", script, mode], env=environment, cwd=Path(__file__).parent, check=True)
         assert bool(mock_server.paths) is sends
+
+
+def test_a_follow_up_that_only_changes_the_lesson_reruns_the_program_and_is_bounded_too(lens):
+    assert ask(lens, "And the latest lesson?", previous=lens.run("claim | count", "small"))[0].value == 1
+    unfit_for_a_model = lens.run("praise | per student | count", "small")
+    assert ask(lens, "And the latest lesson?", previous=unfit_for_a_model)[0].reason == "model_error"

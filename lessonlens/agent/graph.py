@@ -53,8 +53,10 @@ def _write(state: Attempt) -> Update:
     assert state.task
     if state.previous and state.scope and _ONLY_A_LINK.fullmatch(state.task.question.text):
         # "And last lesson?" changes the lessons and nothing else, so there is nothing to write.
-        return {"candidates": [Candidate(state.task.previous or "defer follow_up", 1.0)]}
-    return {"candidates": state.backend.write(state.task, state.failures), "rounds": state.rounds + 1}
+        candidates = [Candidate(state.task.previous or "defer follow_up", 1.0)]
+    else:
+        candidates = state.backend.write(state.task, state.failures)
+    return {"candidates": candidates, "rounds": state.rounds + 1}
 
 
 def _after_writing(state: Attempt) -> str:
