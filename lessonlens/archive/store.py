@@ -21,12 +21,14 @@ from lessonlens.archive.tables import SCHEMA, from_table, to_table
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Each version has only added tables, so this also brings an older archive up to date.
 _CREATE = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS lessons (
     id TEXT PRIMARY KEY, header TEXT NOT NULL, file TEXT NOT NULL, fingerprint TEXT NOT NULL, turns INTEGER NOT NULL
 );
+CREATE TABLE IF NOT EXISTS sources (lesson TEXT PRIMARY KEY, source TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -54,7 +56,7 @@ class Archive:
                 self._catalogue.touch(mode=0o600)
             with self._connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
-                if version == 0:
+                if version < FORMAT_VERSION:
                     database.executescript(_CREATE)
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
@@ -94,7 +96,13 @@ class Archive:
         headers, facts = self.read([lesson_id])
         return Lesson(headers[0], from_table(facts))
 
-    def store(self, lesson: Lesson, fingerprint: str, replace: bool = False) -> None:
+    def source(self, lesson_id: str) -> str | None:
+        """What the lesson was perceived from; None if it came as facts."""
+        with self._connection() as database:
+            row = database.execute("SELECT source FROM sources WHERE lesson = ?", [lesson_id]).fetchone()
+        return row[0] if row else None
+
+    def store(self, lesson: Lesson, fingerprint: str, replace: bool = False, source: str | None = None) -> None:
         lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
         table = to_table(lesson_id, lesson.facts)
         turns = sum(fact.predicate == "turn" for fact in lesson.facts)
@@ -111,6 +119,8 @@ class Archive:
             _unlist(database, lesson_id)
             row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
             database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
+            if source is not None:
+                database.execute("INSERT INTO sources VALUES (?, ?)", [lesson_id, source])
             database.execute("DELETE FROM loose_files WHERE file = ?", [file])
             database.execute("COMMIT")
 
@@ -161,3 +171,4 @@ def _require(database: sqlite3.Connection, lesson_id: str) -> Entry:
 def _unlist(database: sqlite3.Connection, lesson_id: str) -> None:
     database.execute("INSERT INTO loose_files SELECT file FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
+    database.execute("DELETE FROM sources WHERE lesson = ?", [lesson_id])

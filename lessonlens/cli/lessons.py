@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import typer
 
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption, JsonOption, open_lens
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.facts import Role
 
 app = typer.Typer()
 
@@ -16,19 +19,23 @@ app = typer.Typer()
 @app.command("import")
 def import_files(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help="VTT, SRT, CSV, XLSX or fact files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Transcripts, chat logs or fact files, or folders of them.")],
     teacher: Annotated[str | None, typer.Option(help="The speaker who teaches.")] = None,
     roster: Annotated[Path | None, typer.Option(help="A class list, with Name and Group columns.")] = None,
     lesson_id: Annotated[str | None, typer.Option("--id", help="The lesson's id, in place of the file's name.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a lesson that has the same id.")] = False,
     class_name: Annotated[str | None, typer.Option("--class", help="The class's name.")] = None,
     date: Annotated[datetime.datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The lesson's date.")] = None,
+    plan: Annotated[Path | None, typer.Option(help="A lesson plan that lists the activities.")] = None,
+    labels: Annotated[bool, typer.Option("--labels", help="Take a spreadsheet's codes as human facts.")] = False,
     archive: ArchiveOption = None,
 ) -> None:
     """Turn transcripts and fact files into lessons."""
     from lessonlens.workflows.importing import ImportOptions, import_paths
 
-    options = ImportOptions(teacher, roster, lesson_id, replace, class_name, date.date() if date else None)
+    options = ImportOptions(
+        teacher, roster, lesson_id, replace, class_name, date.date() if date else None, plan, labels
+    )
     failed = False
     for result in import_paths(open_lens(context, archive).archive, paths, options):
         if result.status == "failed":
@@ -64,6 +71,36 @@ def lessons(context: typer.Context, as_json: JsonOption = False, archive: Archiv
 def facts(context: typer.Context, lesson: str, archive: ArchiveOption = None) -> None:
     """Print a lesson as a fact file."""
     print("\n".join(open_lens(context, archive).facts(lesson).lines()))
+
+
+@app.command()
+def speakers(
+    context: typer.Context,
+    lesson: str,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="A name that another speaker has merges the two.")
+    ] = None,
+    teacher: Annotated[list[str] | None, typer.Option(help="A speaker who teaches.")] = None,
+    student: Annotated[list[str] | None, typer.Option(help="A speaker who is a student.")] = None,
+    other: Annotated[list[str] | None, typer.Option(help="A speaker who is neither.")] = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """List a lesson's speakers, rename or merge them, or say who teaches."""
+    lens = open_lens(context, archive)
+    if unsplit := [pair for pair in rename or [] if "=" not in pair]:
+        raise InputError(f"--rename takes OLD=NEW, not {unsplit[0]!r}")
+    names = {old.strip(): new for old, _, new in (pair.partition("=") for pair in rename or [])}
+    given: dict[Role, list[str] | None] = {"teacher": teacher, "student": student, "unknown": other}
+    roles = {name: role for role, group in given.items() for name in group or []}
+    if names or roles:
+        lens.correct_speakers(lesson, names, roles)
+    stored = lens.facts(lesson)
+    for person in stored.header.people:
+        said = [
+            str(fact.value or "") for fact in stored.facts if fact.predicate == "turn" and fact.args[:1] == [person.key]
+        ]
+        sample = f": “{textwrap.shorten(max(said, key=len), 70, placeholder='…')}”" if any(said) else ""
+        say(f"{person.name} ({person.role}), {len(said)} turns{sample}")
 
 
 @app.command()

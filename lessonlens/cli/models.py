@@ -19,6 +19,9 @@ train = typer.Typer(help="Rebuild a model's weights. An interrupted run resumes.
 measure = typer.Typer(help="Measure accuracy and speed.", no_args_is_help=True)
 OutOption = Annotated[Path, typer.Option(help="The folder for the weights.")]
 SetOption = Annotated[str, typer.Option("--set", help="A bundled question set.")]
+HoldOutOption = Annotated[
+    str, typer.Option(help="Keep back the lessons whose path holds one of these texts, such as teachers' names: A,B.")
+]
 _CHECKPOINTS = user_cache_path("lessonlens") / "checkpoints"
 _BASE = "google/flan-t5-base"
 # Examples that take each about the same time to train on.
@@ -44,14 +47,24 @@ def synthesizer(out: OutOption, examples: Annotated[int, typer.Option(min=100)] 
 
 @train.command()
 def detector(
-    lessons: Annotated[Path, typer.Argument(help="A folder of TalkMoves lessons.")],
+    lessons: Annotated[Path, typer.Argument(help="A folder of coded lessons: TalkMoves', or your own.")],
     out: OutOption,
-    sentences: Annotated[int, typer.Option(min=100)] = 45_000,
+    hold_out: HoldOutOption = "",
+    uptake: Annotated[Path | None, typer.Option(help="The uptake data set's CSV file.")] = None,
+    bridge: Annotated[Path | None, typer.Option(help="The Bridge data set's train.json.")] = None,
+    epochs: Annotated[int, typer.Option(min=1)] = 8,
 ) -> None:
     """Train the speech-act detector."""
+    from lessonlens.perception.training.corpus import build_corpus
+    from lessonlens.perception.training.network import Recipe
     from lessonlens.perception.training.train import train_detector
 
-    say(json.dumps(train_detector(lessons, out, _CHECKPOINTS, sentences)["held_out_macro_f1"]))
+    corpus = build_corpus(lessons, _listed(hold_out), uptake, bridge)
+    say(json.dumps(train_detector(corpus, Recipe(epochs), out, _CHECKPOINTS)["held_out"], indent=1))
+
+
+def _listed(texts: str) -> list[str]:
+    return [text.strip() for text in texts.split(",") if text.strip()]
 
 
 @measure.command()
@@ -113,3 +126,38 @@ def bases() -> None:
     for base, count in _BASES.items():
         with tempfile.TemporaryDirectory() as checkpoints:
             say(f"{base} {json.dumps(try_base(base, Path(checkpoints), count))}")
+
+
+@measure.command()
+def moves(
+    lessons: Annotated[Path, typer.Argument(help="A folder of coded spreadsheets.")], hold_out: HoldOutOption = ""
+) -> None:
+    """Score the talk moves in the lessons that training keeps back, or with no --hold-out in all of them."""
+    from lessonlens.evaluators.moves import score_moves
+    from lessonlens.perception.training.corpus import coded_files, split
+
+    say(json.dumps(score_moves(split(lessons, _listed(hold_out))[1] if hold_out else coded_files(lessons)), indent=1))
+
+
+@measure.command()
+def speed(lesson: Annotated[Path, typer.Argument(help="A spreadsheet with a sentence on each row.")]) -> None:
+    """Time an import beside a base-size BERT that is called row by row."""
+    from lessonlens.evaluators.moves import time_beside_peer
+
+    say(json.dumps(time_beside_peer(lesson)))
+
+
+@measure.command()
+def transcripts(
+    lessons: Annotated[Path | None, typer.Argument(help="A folder of coded lessons as text.")] = None,
+    show: Annotated[bool, typer.Option("--show", help="Print each answer that is not right.")] = False,
+) -> None:
+    """Score the answers about raw transcripts, by default the bundled ones."""
+    from lessonlens.evaluators.transcripts import LESSONS, ask_transcripts, tally
+
+    cases = list(ask_transcripts(sorted((lessons or LESSONS).glob("*.txt"))))
+    for case in cases:
+        if show and case.verdict != "right":
+            say(f"{case.verdict}: {case.lesson}: {case.question} ({case.answer.support})")
+            say(f"  want {case.gold.text.rpartition(': ')[2]}\n  got  {case.answer.text.rpartition(': ')[2]}")
+    say(json.dumps(tally(cases), indent=1))

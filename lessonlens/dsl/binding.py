@@ -6,9 +6,9 @@ import polars as pl
 
 from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import TEXT_KINDS, Kind
-from lessonlens.dsl.lesson_set import LessonSet
+from lessonlens.dsl.lesson_set import Activity, LessonSet
 from lessonlens.dsl.needs import unanswerable, unobserved
-from lessonlens.linking.activities import matching_activities, names_an_activity
+from lessonlens.linking.activities import matching_activities, names_an_activity, ordinal, subject_of
 from lessonlens.linking.languages import language_of
 from lessonlens.linking.names import TITLES, matching_groups, matching_names
 from lessonlens.linking.topics import Mentions
@@ -17,6 +17,7 @@ from lessonlens.schema.answers import Deferral, Reason
 from lessonlens.schema.facts import COUNTS_FROM
 
 _CERTAINTY_OF_A_SPELLING = 0.95
+_CERTAINTY_OF_A_SUBJECT = {"inside": 0.97, "elsewhere": 0.8}
 _CERTAINTY_OF_AN_ADDRESSEE = 0.85
 
 
@@ -101,7 +102,7 @@ def _topic_label(text: str, mentions: Mentions) -> str:
 
 def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
     mentions = lessons.topics.mentions(text)
-    activities = {label for found in lessons.activities.values() for _, label in found}
+    activities = {activity.label for found in lessons.activities.values() for activity in found if activity.counts}
     only_as_an_activity = (mentions.rows["predicate"] == "activity").all()
     if only_as_an_activity and matching_activities(text, activities, could_be_topic=True)[1] == 1:
         raise Deferral("unknown_name", f"Nobody mentions “{text}”, but it is an activity. Ask what happened during it.")
@@ -119,7 +120,8 @@ def _bind_language(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings
 
 
 def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
-    could_be_topic = kind is Kind.MARK and not names_an_activity(text)
+    place, rest = ordinal(text)
+    could_be_topic = kind is Kind.MARK and not names_an_activity(rest)
     rows: list[int] = []
     labels: dict[str, None] = {}
     certainty = 1.0
@@ -127,16 +129,25 @@ def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) 
     matches: dict[frozenset[str], tuple[list[str], float]] = {}
     for header in lessons.headers:
         activities = lessons.activities.get(header.lesson, [])
-        names = list(dict.fromkeys(label for _, label in activities))
+        names = list(dict.fromkeys(activity.label for activity in activities if activity.counts))
         if frozenset(names) not in matches:
-            matches[frozenset(names)] = matching_activities(text, names, could_be_topic)
+            found = matching_activities(text, names, could_be_topic)
+            matches[frozenset(names)] = found if found[0] or not place else matching_activities(rest, names, False)
         meanings, sureness = matches[frozenset(names)]
         if len(meanings) > 1 and text not in meanings:
             raise SeveralMeanings(text, meanings)
-        if meanings:
-            meaning = text if text in meanings else meanings[0]
-            rows += [row for row, label in activities if label == meaning]
-            labels[f"the activity “{meaning}”"] = None
+        meaning = text if text in meanings else next(iter(meanings), "")
+        chosen = [activity for activity in activities if activity.label == meaning]
+        detail = ""
+        if chosen and place and not ordinal(meaning)[0]:
+            chosen = [activity for activity in chosen if activity.counts][place - (place > 0) :][:1]
+            detail = f" (number {place})" if place > 0 else " (the last)"
+        elif chosen and (subject := subject_of(text, meaning)):
+            chosen, sureness = _about(subject, chosen, header.lesson, lessons)
+            detail = f" on {subject}"
+        if chosen:
+            rows += [activity.row for activity in chosen]
+            labels[f"the activity “{meaning}”{detail}"] = None
             certainty = min(certainty, sureness)
         else:
             unmatched[header.lesson] = f" (its activities are: {', '.join(names)})" if names else ""
@@ -158,3 +169,21 @@ def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) 
     bindings.leave_out({lesson: missing + known for lesson, known in unmatched.items()}, "unknown_name")
     bindings.certainty *= certainty
     return rows, " or ".join(list(labels)[:3]) or f"“{text}”"
+
+
+def _about(subject: str, activities: list[Activity], lesson: str, lessons: LessonSet) -> tuple[list[Activity], float]:
+    """Which of a lesson's worked examples is "the fraction example": the one in which fractions come up soonest."""
+    mentions = lessons.topics.mentions(subject)
+    times = mentions.rows.filter(pl.col("lesson") == lesson, pl.col("predicate") == "turn")["at"].drop_nulls().sort()
+    counted = [activity for activity in activities if activity.counts]
+    delays = {
+        activity: inside[0] - activity.at
+        for activity in counted
+        if activity.at is not None
+        and len(inside := times.filter(times.is_between(activity.at, activity.until, "left")))
+    }
+    if delays:
+        chosen = [activity for activity, delay in delays.items() if delay == min(delays.values())]
+        return chosen, _CERTAINTY_OF_A_SUBJECT["inside"] * mentions.certainty
+    # The only example in a lesson on fractions is the fraction example, though it never says the word.
+    return counted if len(counted) == 1 and len(times) else [], _CERTAINTY_OF_A_SUBJECT["elsewhere"]

@@ -13,6 +13,7 @@ _FEWEST_RESAMPLINGS = 5
 _MOST_ROWS = 1_000_000
 _IMAGINED_FROM = 2**31
 _CONFIDENCE = pl.col("confidence")
+_IS_ACTIVITY = pl.col("predicate") == "activity"
 
 
 def build_world(job: Job) -> tuple[World, int]:
@@ -35,9 +36,8 @@ def build_world(job: Job) -> tuple[World, int]:
         .then(_CONFIDENCE >= COUNTS_FROM)
         .otherwise((_CONFIDENCE >= SETTLED_FROM) | (draws[0] < _CONFIDENCE))
     )
-    flipped = ~stands & (pl.col("kind_confidence") < SETTLED_FROM) & (pl.col("kind_confidence") < draws[1])
-    other_kind = pl.col("predicate").replace(dict(zip(QUESTIONS, reversed(QUESTIONS), strict=True)))
-    facts = facts.with_columns(predicate=pl.when(flipped).then(other_kind).otherwise("predicate")).filter(kept)
+    mistaken = ~stands & (pl.col("kind_confidence") < SETTLED_FROM) & (pl.col("kind_confidence") < draws[1])
+    facts = _with_activities_ended(_with_details_changed(facts.with_columns(mistaken=mistaken)).filter(kept))
     world = World(
         facts.lazy(),
         cases.join(job.people, how="cross").lazy(),
@@ -48,6 +48,34 @@ def build_world(job: Job) -> tuple[World, int]:
         {key: pl.LazyFrame({"origin": rows}, {"origin": pl.UInt32}) for key, rows in job.found.items()},
     )
     return world, cases.height
+
+
+def _with_details_changed(facts: pl.DataFrame) -> pl.DataFrame:
+    """A question becomes the other kind, an activity some other one, and praise goes to somebody unknown."""
+    mistaken = pl.col("mistaken").fill_null(False)
+    other_kind = pl.col("predicate").replace(dict(zip(QUESTIONS, reversed(QUESTIONS), strict=True)))
+    other_activity = mistaken & _IS_ACTIVITY
+    return facts.with_columns(
+        predicate=pl.when(mistaken).then(other_kind).otherwise("predicate"),
+        label=pl.when(other_activity).then(pl.lit("another activity")).otherwise("label"),
+        row=pl.when(other_activity).then(pl.col("row") + pl.lit(_IMAGINED_FROM // 2, pl.UInt32)).otherwise("row"),
+        recipient=pl.when(mistaken & (pl.col("predicate") == "praise")).then(None).otherwise("recipient"),
+    ).drop("mistaken")
+
+
+def _with_activities_ended(facts: pl.DataFrame) -> pl.DataFrame:
+    """A detected activity has no end of its own: it runs to whichever one is next in that case."""
+    redrawn = _IS_ACTIVITY & pl.col("kind_confidence").is_not_null() & (pl.col("case") > 0)
+    if not facts.select(redrawn.any()).item():
+        return facts
+    next_at, next_start = (
+        pl.col(column).shift(-1).over("case", "lesson", _IS_ACTIVITY, order_by="at") for column in ("at", "start")
+    )
+    last_end = pl.col("end").max().over("lesson")
+    return facts.with_columns(
+        until=pl.when(redrawn).then(next_at.fill_null(float("inf"))).otherwise("until"),
+        seconds=pl.when(redrawn).then(pl.coalesce(next_start, last_end) - pl.col("start")).otherwise("seconds"),
+    )
 
 
 def _missed(job: Job) -> pl.DataFrame:

@@ -4,19 +4,28 @@ import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.linking.words import fold
-from lessonlens.schema.facts import COUNTS_FROM
+from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import QUESTIONS, extended
 
 _TURN = ["lesson", "turn"]
 _PREDICATE = pl.col("predicate")
 _IS_TURN, _IS_ACTIVITY = _PREDICATE == "turn", _PREDICATE == "activity"
-_ANSWERS_THE_TURN_BEFORE = ("praise", "revoicing", "restating", "peer_reference")
+_ANSWERS_THE_TURN_BEFORE = ("praise", "revoicing", "restating", "uptake", "peer_reference")
+
+
+class Activity(NamedTuple):
+    row: int
+    label: str
+    at: float | None
+    until: float | None
+    counts: bool
 
 
 class LessonSet:
@@ -29,16 +38,19 @@ class LessonSet:
 
     @cached_property
     def topics(self) -> TopicIndex:
-        has_own_text = _IS_TURN | pl.col("turn").is_null()
+        is_detected_activity = _IS_ACTIVITY & pl.col("kind_confidence").is_not_null()
+        has_own_text = _IS_TURN | (pl.col("turn").is_null() & ~is_detected_activity)
         counted = self.facts.filter(has_own_text, pl.col("text").is_not_null())
-        return TopicIndex(counted.select("row", "lesson", "turn", "role", "predicate", "confidence", "text"))
+        return TopicIndex(
+            counted.select("row", "lesson", "turn", "role", "predicate", "confidence", "at", "text", "language")
+        )
 
     @cached_property
-    def activities(self) -> dict[str, list[tuple[int, str]]]:
+    def activities(self) -> dict[str, list[Activity]]:
         found = defaultdict(list)
-        counted = self.facts.filter(_IS_ACTIVITY, pl.col("confidence") >= COUNTS_FROM)
-        for lesson, row, label in counted.select("lesson", "row", "label").iter_rows():
-            found[lesson].append((row, label))
+        columns = pl.col("row", "label", "at", "until"), pl.col("confidence") >= COUNTS_FROM
+        for lesson, *fields in self.facts.filter(_IS_ACTIVITY).sort("at").select("lesson", *columns).iter_rows():
+            found[lesson].append(Activity(*fields))
         return found
 
     @cached_property
@@ -117,9 +129,10 @@ def _prepared(stored: pl.DataFrame, people: pl.DataFrame, lessons: pl.DataFrame)
         )
         .join(lessons.lazy().select("lesson", "rank", "timed"), on="lesson")
         .with_columns(
+            recipient_role=pl.when(pl.col("to") == A_STUDENT).then(pl.lit("student")).otherwise("recipient_role"),
             role=pl.coalesce(
                 "role", "unnamed", pl.when(~pl.col("family").is_in(["CONTEXT", "POLICY"])).then(pl.lit("unknown"))
-            )
+            ),
         )
     )
     return _placed(_with_neighbours(facts.collect().lazy())).sort("row").collect()
@@ -166,7 +179,10 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         end=pl.coalesce("end", pl.when(is_instant).then("start")),
         at=pl.when(pl.col("timed") | (_PREDICATE == "lesson")).then("start").otherwise("turn"),
     )
-    next_activity = pl.col("at").shift(-1).over("lesson", "predicate", order_by="at").fill_null(float("inf"))
+    counted_at = pl.when(pl.col("confidence") >= COUNTS_FROM).then("at")
+    next_activity = (
+        counted_at.shift(-1).backward_fill().over("lesson", "predicate", order_by="at").fill_null(float("inf"))
+    )
     stated_end = pl.when("timed").then("end").otherwise(pl.when(~_IS_ACTIVITY).then("turn").otherwise("last_turn") + 1)
     said, turn_text = pl.col("text"), pl.col("own_text")
     # With no sentence of its own, a question ends its turn unless the turn visibly goes on after one.

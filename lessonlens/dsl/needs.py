@@ -26,13 +26,13 @@ _COLUMNS = {
 }
 _MISSING = {
     "starts": "it has no times",
-    "ends": "it doesn't say when each turn starts and ends; ask about words or turns in place of time",
+    "ends": "it doesn't say when each turn starts and ends",
     "place": "it has no times to put these in order",
     "words": "it has no words for these",
     "language": "it doesn't record which language was spoken",
     "duration": "it doesn't say how long the lesson was",
     "names": "it doesn't name the students",
-    "roles": "it doesn't say who the teacher is; import it again with --teacher NAME --replace",
+    "roles": "it doesn't say who the teacher is; name them with `lessonlens speakers LESSON --teacher NAME`",
     "groups": "it has no groups; import it again with --roster FILE --replace",
     "roster": "it lists only those who spoke; import it again with --roster FILE --replace",
 }

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from rapidfuzz.distance import OSA
 
-from lessonlens.linking.words import content_words, stem
+from lessonlens.linking.words import content_words, fold, stem
 
 # Teachers' names for the same kind of activity, as patterns over content words. The first that fits wins.
 _KINDS = {
@@ -20,12 +20,15 @@ _KINDS = {
     "wrap-up": r"wrap ?up|closing|closure|cierre",
     "quiz": r"quiz|test|examen|prueba",
     "review": r"review|recap|repaso",
+    "instruction": r"instruction|lecture|mini ?lesson|direct teaching|explicacion",
 }
 _NEXT_OF_KIN = {"pair work": "group work", "group work": "pair work"}
 _FILLERS = frozenset(
     map(stem, content_words("activity part phase section segment portion time task work worked class small trabajo"
-                            " trabajando trabajaban clase actividad boleto ticket slip card they we were doing"))
+                            " trabajando trabajaban clase actividad boleto ticket slip card they we were doing about"
+                            " con sobre"))
 )  # fmt: skip
+_ORDINALS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "last": -1, "final": -1}
 _CERTAINTY_BY_KIND = 0.95
 _CERTAINTY_BY_KIN = 0.8
 
@@ -88,7 +91,25 @@ def _is_about_something(phrase: str) -> bool:
     """Such as "fraction example" or "density lab", but not "lab safety" or "second example"."""
     said = content_words(phrase)
     is_numbered = any(re.fullmatch(r"\d\w*|first|second|third|last|other|next", word) for word in said)
-    return not is_numbered and kind_of("".join(said[-1:])) in ("example", "experiment", "discussion")
+    # "The example with fractions" and "el ejemplo de fracciones" put the kind first.
+    leads = re.search(r"\b(with|on|about|of|de|con|sobre)\b", fold(phrase))
+    heads = [*said[-1:], *(content_words(fold(phrase)[: leads.start()])[-1:] if leads else [])]
+    return not is_numbered and any(kind_of(head) in ("example", "experiment", "discussion") for head in heads)
+
+
+def subject_of(phrase: str, name: str) -> str:
+    """What a phrase adds to an activity that is named only by its kind: "fraction" in "fraction example"."""
+    if _specifics(name) or not _is_about_something(phrase):
+        return ""
+    return " ".join(
+        word for word in content_words(phrase) if stem(word)[:4] in _specifics(phrase) and not kind_of(word)
+    )
+
+
+def ordinal(phrase: str) -> tuple[int, str]:
+    """From "the second example", 2 and "example". The last is -1, and 0 means that the phrase gives no place."""
+    first, *rest = content_words(phrase) or [""]
+    return (_ORDINALS[first], " ".join(rest)) if first in _ORDINALS and kind_of(" ".join(rest)) else (0, phrase)
 
 
 def names_an_activity(phrase: str) -> bool:

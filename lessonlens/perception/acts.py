@@ -1,55 +1,79 @@
-"""The speech acts that the detector marks, and what it reads for each sentence."""
+"""What the detector marks in a sentence. docs/coding.md defines each label."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lessonlens.perception.turns import Sentence, Turn
-from lessonlens.schema.vocabulary import QUESTIONS
-
 NONE = "none"
+ACTIVITY_KINDS = (
+    "warm-up",
+    "review",
+    "instruction",
+    "example",
+    "pairs",
+    "groups",
+    "independent",
+    "experiment",
+    "discussion",
+    "quiz",
+    "exit",
+    "wrap-up",
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    """One choice that is made for each sentence."""
+
+    role: str | None
+    """Whose sentences it is about; None for anyone's."""
+    codes: dict[str, str]
+    """From each code in a coded lesson to its label."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (NONE, *self.codes.values())
+
+
 HEADS = {
-    "teacher_move": (
-        NONE,
-        "keeping_together",
-        "inviting_peer_response",
-        "restating",
-        "revoicing",
-        "press_for_accuracy",
-        "press_for_reasoning",
+    "teacher_move": Head(
+        "teacher",
+        {
+            "together": "keeping_together",
+            "relate": "inviting_peer_response",
+            "restate": "restating",
+            "revoice": "revoicing",
+            "accuracy": "press_for_accuracy",
+            "reasoning": "press_for_reasoning",
+        },
     ),
-    "student_move": (NONE, "peer_reference", "information_request", "claim", "explanation"),
-    "question": (NONE, *QUESTIONS),
-    "help": (NONE, "help_request"),
-    "praise": (NONE, "praise"),
+    "student_move": Head(
+        "student", {"peer": "peer_reference", "ask": "information_request", "claim": "claim", "explain": "explanation"}
+    ),
+    "question": Head(None, {"open": "open_question", "closed": "closed_question"}),
+    "help": Head("student", {"help": "help_request"}),
+    "attempt": Head("student", {"wrong": "failed_attempt"}),
+    "praise": Head("teacher", {f"praise:{whom}": whom for whom in ("named", "last", "class")}),
+    "call": Head("teacher", {"call": "called_on"}),
+    "uptake": Head("teacher", {"uptake": "uptake"}),
+    "start": Head("teacher", {f"start:{kind}": kind for kind in ACTIVITY_KINDS}),
+    "role": Head(None, {"teacher": "teacher"}),
 }
-"""Each head picks one of its labels for a sentence."""
-TEACHER_HEADS = ("teacher_move", "question", "praise")
-STUDENT_HEADS = ("student_move", "question", "help")
-_CONTEXT_WORDS = 20
+
+
+def columns(head: str) -> slice:
+    """Where a head's labels stand among the network's outputs."""
+    names = list(HEADS)
+    first = sum(len(HEADS[name].labels) for name in names[: names.index(head)])
+    return slice(first, first + len(HEADS[head].labels))
+
+
+OUTPUTS = sum(len(head.labels) for head in HEADS.values())
 
 
 @dataclass(frozen=True)
 class Utterance:
+    """A sentence, as the detector reads it."""
+
     text: str
-    by_teacher: bool
-    context: str = ""
-
-    @property
-    def heads(self) -> tuple[str, ...]:
-        return TEACHER_HEADS if self.by_teacher else STUDENT_HEADS
-
-    @property
-    def pair(self) -> tuple[str, str]:
-        return f"{'Teacher' if self.by_teacher else 'Student'}: {self.text}", self.context
-
-
-def utterances(turns: list[Turn]) -> Iterator[tuple[Turn, Sentence, Utterance]]:
-    """Each sentence with the end of the turn before it: restating and revoicing can't be told without that."""
-    for previous, turn in zip([None, *turns], turns, strict=False):
-        by_teacher = turn.speaker.role == "teacher"
-        context = ""
-        if previous:
-            role = "Teacher" if previous.speaker.role == "teacher" else "Student"
-            context = f"{role}: {' '.join(previous.text.split()[-_CONTEXT_WORDS:])}"
-        for index, sentence in enumerate(turn.sentences):
-            yield turn, sentence, Utterance(sentence.text, by_teacher, context if index < 3 else "")
+    turn: int
+    role: str
+    speaker: str | None = None

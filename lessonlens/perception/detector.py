@@ -1,87 +1,109 @@
-"""The neural speech-act detector: a multilingual encoder, an adapter, and a head for each kind of act."""
+"""The speech-act detector: a multilingual encoder with an adapter, run by ONNX Runtime."""
 
 import json
+import os
+import shutil
+import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoTokenizer
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
-from lessonlens.linking.embeddings import ENCODER
-from lessonlens.perception.acts import HEADS, Utterance
+from lessonlens.perception.acts import HEADS, OUTPUTS, Utterance, columns
+from lessonlens.perception.windows import encode, windows
 from lessonlens.runtime.adapters import with_adapter
-from lessonlens.runtime.hub import model_folder, quiet_transformers
+from lessonlens.runtime.compiling import compiled_folder, session
+from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.progress import progress
+from lessonlens.schema.errors import InputError
 
+BASE = "FacebookAI/xlm-roberta-base"
 WEIGHTS = Path(__file__).parent / "weights"
-Scores = dict[str, NDArray[np.float32]]
-_MAX_TOKENS = 80
-_BATCH = 64
+ADAPTER, SETTINGS = "detector.safetensors", "detector.json"
+Array = NDArray[np.float32]
+Chances = dict[str, Array]
+"""For each head, a row for each sentence and a column for each label."""
+_LAYOUT = 1
+_FIRST_POSITION = 2  # the base model keeps the first two for padding
 
 
-class ActModel(torch.nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        quiet_transformers()
-        folder = model_folder(ENCODER)
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.encoder = AutoModel.from_pretrained(folder, add_pooling_layer=False, attn_implementation="eager")
-        width = self.encoder.config.hidden_size
-        self.heads = torch.nn.ModuleDict({head: torch.nn.Linear(width, len(labels)) for head, labels in HEADS.items()})
+class Network:
+    def __init__(self, weights: Path) -> None:
+        folder = compiled_folder(f"detector-{_LAYOUT}", __name__, weights / ADAPTER, BASE)
+        with ThreadPoolExecutor() as threads:
+            loading = threads.submit(session, folder / "encoder.onnx")
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._session = loading.result()
+        self._words, self._positions, self._features = (
+            np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("words", "positions", "features")
+        )
 
-    def forward(self, batch: Sequence[Utterance]) -> dict[str, torch.Tensor]:
-        pairs = [utterance.pair for utterance in batch]
-        inputs = self.tokenizer(
-            pairs,
-            padding=True,
-            truncation=True,
-            max_length=_MAX_TOKENS,
-            return_token_type_ids=True,
-            return_tensors="pt",
-        ).to(self.encoder.device)
-        # The base model's tokenizer gives every token type 0, so the context is marked here.
-        in_context = ((inputs["input_ids"] == self.tokenizer.sep_token_id).cumsum(1) > 0).long()
-        inputs["token_type_ids"] = in_context
-        states = self.encoder(**inputs).last_hidden_state
-        own = (1 - in_context).unsqueeze(-1).to(states.dtype)
-        pooled = (states * own).sum(1) / own.sum(1)
-        return {head: layer(pooled).float() for head, layer in self.heads.items()}
-
-    @torch.inference_mode()
-    def logits(self, utterances: Sequence[Utterance]) -> Scores:
-        order = np.argsort([len(utterance.text) + len(utterance.context) for utterance in utterances])
-        scores = {head: np.zeros((len(order), len(labels)), np.float32) for head, labels in HEADS.items()}
-        for start in progress(range(0, len(order), _BATCH), "Marking speech acts"):
-            rows = order[start : start + _BATCH]
-            for head, logits in self([utterances[row] for row in rows]).items():
-                scores[head][rows] = logits.cpu().numpy()
-        return scores
+    def outputs(self, utterances: Sequence[Utterance]) -> Array:
+        lesson = encode(utterances, self._tokenizer)
+        outputs = np.zeros((len(utterances), OUTPUTS), np.float32)
+        for window in progress(list(windows(lesson.bounds)), "Marking speech acts"):
+            tokens = lesson.tokens[window.tokens]
+            inputs = (
+                self._words[tokens] + self._positions[: len(tokens)] + lesson.features[window.tokens] @ self._features
+            )
+            by_token = self._session.run(None, {"x": inputs[None]})[0][0]
+            edges = lesson.bounds[window.sentences.start : window.sentences.stop + 1] - window.tokens.start
+            outputs[window.sentences] = np.add.reduceat(by_token[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None]
+        return outputs
 
 
-def softmax(logits: NDArray[np.float32]) -> NDArray[np.float32]:
-    return torch.from_numpy(logits).softmax(-1).numpy()
+def softmax(outputs: Array) -> Array:
+    odds = np.exp(outputs - outputs.max(-1, keepdims=True))
+    shares: Array = odds / odds.sum(-1, keepdims=True)
+    return shares
 
 
 class Detector:
-    name = "speech-acts-1"
+    name = "speech-acts-2"
 
-    def __init__(self, folder: Path = WEIGHTS) -> None:
-        self._model = ActModel().eval()
-        base = {name: weight.numpy() for name, weight in self._model.state_dict().items()}
-        tuned = with_adapter(base, folder / "detector.safetensors")
-        self._model.load_state_dict({name: torch.from_numpy(weight) for name, weight in tuned.items()}, assign=True)
-        settings = json.loads((folder / "detector.json").read_text(encoding="utf-8"))
+    def __init__(self, weights: Path) -> None:
+        if not all((weights / file).is_file() for file in (ADAPTER, SETTINGS)):
+            raise InputError(f"{weights}: it holds no detector; `lessonlens train detector` writes one")
+        settings = json.loads((weights / SETTINGS).read_text(encoding="utf-8"))
+        self._network = Network(weights)
         self._temperatures: dict[str, float] = settings["temperatures"]
         self.misses: dict[str, float] = settings["misses"]
+        """For each predicate, the chance that a sentence holds one that leaves no fact."""
 
-    def probabilities(self, utterances: Sequence[Utterance]) -> Scores:
-        logits = self._model.logits(utterances)
-        return {head: softmax(logits[head] / self._temperatures[head]) for head in HEADS}
+    def chances(self, utterances: Sequence[Utterance]) -> Chances:
+        outputs = self._network.outputs(utterances)
+        return {head: softmax(outputs[:, columns(head)] / self._temperatures[head]) for head in HEADS}
 
 
-@cache
+_loaded = cache(Detector)
+
+
 def default_detector() -> Detector:
-    return Detector()
+    return _loaded(Path(os.environ.get("LESSONLENS_DETECTOR") or WEIGHTS))
+
+
+def _compile(folder: Path, weights_folder: Path) -> None:
+    from lessonlens.runtime.onnx_bert import BertGraph
+
+    base = model_folder(BASE)
+    weights = {
+        name.replace("roberta.", "encoder.", 1): weight
+        for name, weight in load_file(base / "model.safetensors").items()
+    }
+    weights = with_adapter(weights, weights_folder / ADAPTER)
+    graph = BertGraph(weights, json.loads((base / "config.json").read_text(encoding="utf-8")))
+    states = graph.encoder("x", "encoder.")
+    graph.op("Add", graph.op("MatMul", states, weights["heads.weight"].T), weights["heads.bias"], name="outputs")
+    graph.save(["x"], ["outputs"], folder / "encoder.onnx")
+    graph.save_embeddings("encoder.", _FIRST_POSITION, folder)
+    np.save(folder / "features.npy", weights["features.weight"].T)
+    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")
+
+
+if __name__ == "__main__":
+    _compile(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -57,16 +57,16 @@ def _spelling(label: str | None) -> str:
     return _ASIDE.sub("", label or "").strip(" :,`")
 
 
-def _key(label: str | None) -> str:
+def label_key(label: str | None) -> str:
     return fold(_spelling(label)).strip(".")
 
 
-def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> Attendance:
+def identify(pieces: list[Piece], roster: list[Person]) -> Attendance:
     """Labels that differ only in case or accents are one person."""
     speakers: dict[str, Speaker] = {}
     people: dict[str, Person] = {}
     for label, _ in Counter(_spelling(piece.speaker) for piece in pieces).most_common():
-        key = _key(label)
+        key = label_key(label)
         if _NOBODY.fullmatch(key):
             speakers[key] = Speaker(None, "unknown")
         elif _UNNAMED_STUDENTS.fullmatch(key) and not _TEACHER.fullmatch(key):
@@ -75,14 +75,12 @@ def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> 
             people.setdefault(key, Person(name=label, role=role_of(label)))
     settled = {key for key in people if _OTHER_ADULT.fullmatch(key)}
     for piece in pieces:
-        if person := people.get(key := _key(piece.speaker)):
+        if person := people.get(key := label_key(piece.speaker)):
             person.group = person.group or piece.group
             if piece.role:
                 person.role = stated_role(piece.role)
                 settled.add(key)
-    if teacher:
-        _name_teacher(list(people.values()), teacher)
-    listed = _apply_roster(people, roster)
+    listed = _apply_roster(people, roster, {key for key in settled if people[key].role == "unknown"})
     if any(person.role == "teacher" for person in people.values()):
         for key, person in people.items():
             person.role = "student" if person.role == "unknown" and key not in settled | listed else person.role
@@ -93,15 +91,15 @@ def identify(pieces: list[Piece], teacher: str | None, roster: list[Person]) -> 
         person.name for key, person in people.items() if silent and key not in listed and person.role == "student"
     ]
     present = [*heard.values(), *([] if strangers else silent)]
-    return Attendance([speakers[_key(piece.speaker)] for piece in pieces], present, strangers)
+    return Attendance([speakers[label_key(piece.speaker)] for piece in pieces], present, strangers)
 
 
-def _apply_roster(people: dict[str, Person], roster: list[Person]) -> set[str]:
+def _apply_roster(people: dict[str, Person], roster: list[Person], other_adults: set[str]) -> set[str]:
     """Gives speakers their roster's names, so that they are one person from lesson to lesson."""
     by_name = {person.name: person for person in roster}
     listed = set()
     for key, person in people.items():
-        if person.role == "teacher":
+        if person.role == "teacher" or key in other_adults:
             continue
         names = matching_names(person.name, by_name, near=False) or [
             name for name in by_name if matching_names(name, [person.name], near=False)
@@ -109,18 +107,7 @@ def _apply_roster(people: dict[str, Person], roster: list[Person]) -> set[str]:
         if len(names) > 1:
             raise InputError(f"the speaker {person.name!r} could be {' or '.join(names)} on the roster")
         if names:
-            people[key] = by_name[names[0]].model_copy(update={"group": by_name[names[0]].group or person.group})
+            entry = by_name[names[0]]
+            people[key] = entry.model_copy(update={"group": entry.group or person.group})
             listed.add(key)
     return listed
-
-
-def _name_teacher(people: list[Person], teacher: str) -> None:
-    names = matching_names(teacher, [person.name for person in people], near=False)
-    generic = [person for person in people if fold(person.name) in ("t", "teacher")]
-    if len(names) == 1:
-        next(person for person in people if person.name == names[0]).role = "teacher"
-    elif not names and len(generic) == 1:
-        generic[0].name = teacher
-    else:
-        speakers = ", ".join(person.name for person in people) or "not named"
-        raise InputError(f"--teacher {teacher!r} does not pick out one speaker; the speakers are {speakers}")

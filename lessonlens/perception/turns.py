@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+from lessonlens.perception.acts import Utterance
 from lessonlens.perception.speakers import Speaker
 from lessonlens.perception.transcript import Piece
 
 _SENTENCE_END = re.compile(
     r"(?<!\b[MDS]r)(?<!\bMs)(?<!\bMrs)(?<!\bSra)(?<!\.)[.?!。？！]+[\"”')]*\s+(?![a-z])|\?\s+", re.UNICODE
 )
+_UNSPACED_END = re.compile(r"[。？！]+(?=[^\s。？！”」])")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Turn:
         # Captions with no punctuation would make one endless sentence.
         if self.pieces[0].row or len(cuts) == 2 < len(self.pieces):
             cuts.update(offsets[:-1])
-        ordered = sorted(cuts)
+        cuts.update(end.end() for end in _UNSPACED_END.finditer(self.text))
+        ordered = [*offsets[:-1], len(self.text)] if self.pieces[0].is_sentence else sorted(cuts)
         return [
             Sentence(
                 self.text[start:end].strip(),
@@ -58,6 +61,12 @@ def join_turns(pieces: list[Piece], speakers: list[Speaker]) -> list[Turn]:
         else:
             turns.append(Turn(len(turns) + 1, speaker, [piece]))
     return turns
+
+
+def utterances(turns: list[Turn]) -> list[Utterance]:
+    return [
+        Utterance(s.text, turn.number, turn.speaker.role, turn.speaker.name) for turn in turns for s in turn.sentences
+    ]
 
 
 def _same_turn(previous: Piece, piece: Piece) -> bool:

@@ -1,5 +1,6 @@
 """Runs one program over some lessons, and says what it found and what that leaves out."""
 
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -12,12 +13,13 @@ from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.needs import recorded_predicates
 from lessonlens.dsl.packing import make_job
 from lessonlens.dsl.reading import reading
-from lessonlens.dsl.syntax import Defer, Program
+from lessonlens.dsl.syntax import Defer, Program, ProgramError
 from lessonlens.policy.gate import Hypothesis
+from lessonlens.policy.nearest import untimed
 from lessonlens.policy.support import firmness
 from lessonlens.policy.wording import listed, sentence
 from lessonlens.sandbox.supervisor import Sandbox
-from lessonlens.schema.answers import Answer, Deferral, Evidence
+from lessonlens.schema.answers import Answer, Deferral, Evidence, Reading
 
 _REFUSALS = {
     "policy": Deferral(
@@ -49,7 +51,11 @@ def hypotheses(program: Program, probability: float, lessons: LessonSet, sandbox
             read += f", in {listed([header.lesson for header in lessons.headers])}"
         return [Hypothesis(_answer(program, call, read, bindings, lessons, sandbox), probability)]
     except Deferral as deferral:
-        return [Hypothesis(deferral.answer(read or reading(call, lessons.vocabulary, {}), str(program)), probability)]
+        answer = deferral.answer(read or reading(call, lessons.vocabulary, {}), str(program))
+        if deferral.reason == "not_observed" and (nearest := _nearest_answerable(program, lessons)):
+            answer.readings = [nearest]
+            answer.text += f" The nearest that it can answer: {nearest.reading[0].lower()}{nearest.reading[1:]}."
+        return [Hypothesis(answer, probability)]
     except SeveralMeanings as several:
         swaps = [{several.text: meaning} for meaning in several.meanings]
     share = probability / len(swaps)
@@ -58,6 +64,15 @@ def hypotheses(program: Program, probability: float, lessons: LessonSet, sandbox
         return [Hypothesis(Deferral("unknown_name", text).answer(), probability)]
     variants = (program.with_texts(lambda text, swap=swap: swap.get(text, text)) for swap in swaps)  # type: ignore[misc]
     return [found for variant in variants for found in hypotheses(variant, share, lessons, sandbox)]
+
+
+def _nearest_answerable(program: Program, lessons: LessonSet) -> Reading | None:
+    for nearer in (other for other in untimed(program) if other != program):
+        with suppress(ProgramError, Deferral, SeveralMeanings):
+            call = check(nearer, lessons.vocabulary)
+            if isinstance(call, Call) and len((bindings := bind(call, lessons)).left_out) < len(lessons.headers):
+                return Reading(reading=reading(call, lessons.vocabulary, bindings.labels), program=str(nearer))
+    return None
 
 
 def _answer(

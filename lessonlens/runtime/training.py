@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from lessonlens.runtime.progress import console
 
 Example = TypeVar("Example")
-_CHECKPOINT_EVERY = 100
+_CHECKPOINT_EVERY = 200
 _BATCHES_SORTED_TOGETHER = 300
 
 
@@ -79,19 +79,18 @@ def fit(
         optimizer.param_groups[0]["lr"] = learning_rate * min(warm_up, 1, decay)
         loss = loss_of(batches[step - 1])
         loss.backward()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         for name, weight in trained.items():
             masters[name].grad = None if weight.grad is None else weight.grad.float()
             weight.grad = None
         torch.nn.utils.clip_grad_norm_(masters.values(), 1.0)
         optimizer.step()
-        for name, weight in trained.items():
-            weight.data.copy_(masters[name])
+        torch._foreach_copy_([weight.data for weight in trained.values()], list(masters.values()))
         if step % _CHECKPOINT_EVERY == 0 or step == len(batches):
             partial = checkpoint.with_suffix(".partial")
             torch.save({"done": step, "weights": masters, "optimizer": optimizer.state_dict()}, partial)
             partial.replace(checkpoint)
             minutes = (time.monotonic() - began) / 60
-            console.print(f"step {step}/{len(batches)}  loss {np.mean(losses):.4f}  {minutes:.1f} min")
+            console.print(f"step {step}/{len(batches)}  loss {torch.stack(losses).mean():.4f}  {minutes:.1f} min")
             losses = []
     model.eval()

@@ -14,6 +14,8 @@ TurnNumber = Annotated[int, Field(ge=1, le=10**9)]
 
 COUNTS_FROM = 0.5
 """The confidence from which a fact counts."""
+THE_CLASS, A_STUDENT = "(the class)", "(a student)"
+"""Addressees that name nobody, so that a fact is not given to whoever spoke beside it."""
 
 
 class Provenance(BaseModel):
@@ -42,7 +44,7 @@ class Fact(BaseModel):
     unnamed: Role | None = Field(default=None, description="The actor's role, where the source does not name them")
     confidence: Probability
     kind_confidence: Probability | None = Field(
-        default=None, description="For a question: that open or closed is the right kind"
+        default=None, description="That its detail is right: a question's or activity's kind, or whom praise is for"
     )
     provenance: Provenance
 

@@ -25,6 +25,16 @@ class Person(BaseModel):
         return self.id or self.name
 
 
+class Carries(BaseModel):
+    """What a transcript gives for every turn. What it lacks stays null in the facts."""
+
+    names: bool
+    starts: bool
+    ends: bool
+    words: bool
+    typed: bool = Field(description="A chat, and not speech")
+
+
 class LessonHeader(BaseModel):
     """The first line of a fact file."""
 
@@ -41,6 +51,7 @@ class LessonHeader(BaseModel):
     misses: dict[PredicateName, Probability] = Field(
         default={}, description="For each predicate, the chance that a turn holds one that left no fact at all"
     )
+    carries: Carries | None = None
 
     @model_validator(mode="after")
     def _people_are_distinct(self) -> Self:

@@ -17,7 +17,7 @@ class Predicate:
     """The recorded predicates behind one that the engine derives."""
     phrases: tuple[str, ...] = ()
     """What teachers call it. Giving these makes a predicate askable without retraining the built-in model."""
-    recorded_by: str = "a coded fact file"
+    recorded_by: str = "a transcript with words and a known teacher, or a coded fact file"
 
     @property
     def recorded(self) -> tuple[str, ...]:
@@ -49,6 +49,11 @@ _BUILT_IN = [
     Predicate("press_for_reasoning", "UTTER", "teacher", "presses for reasoning",
               "Prompting students to explain or justify"),
     Predicate("praise", "UTTER", "teacher", "moments of praise", "Praising work or thinking"),
+    Predicate("uptake", "UTTER", "teacher", "moments of uptake", "Building on what a student just said",
+              phrases=("uptake", "take up a student's idea", "take up student ideas", "take up students' ideas",
+                       "take up their ideas", "took up a student's idea", "took up student ideas")),
+    Predicate("called_on", "UTTER", "teacher", "calls on a student", "Giving the floor to one student",
+              phrases=("call on", "cold call")),
     Predicate("peer_reference", "UTTER", "student", "references to a classmate's idea",
               "Using, commenting on or asking about a classmate's idea"),
     Predicate("information_request", "UTTER", "student", "requests for information",
@@ -64,7 +69,7 @@ _BUILT_IN = [
               phrases=("face each other", "turn to each other", "turn towards each other", "mutual orientation"),
               recorded_by="facts from video"),
     Predicate("activity", "CONTEXT", None, "activities", "A phase of the lesson",
-              recorded_by="an Activity column in the transcript"),
+              recorded_by="the teacher's own words, an Activity column or a lesson plan"),
     Predicate("wait", "CONTEXT", None, "waits after a teacher's question",
               "The gap between a teacher's turn that ends in a question and the next turn",
               made_of=("turn", *QUESTIONS)),

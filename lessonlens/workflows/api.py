@@ -1,7 +1,7 @@
 """The Python API."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from lessonlens.agent.settings import ModelSettings
 from lessonlens.archive.store import Archive
 from lessonlens.schema.answers import Answer
 from lessonlens.schema.errors import InputError
+from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Lesson, LessonHeader
 
 if TYPE_CHECKING:
@@ -49,11 +50,14 @@ class LessonLens:
         replace: bool = False,
         class_name: str | None = None,
         date: datetime.date | None = None,
+        plan: AnyPath | None = None,
+        labels: bool = False,
     ) -> list["Imported"]:
         """Imports transcripts, fact files or folders of them. If any fail, the rest are kept, and then it raises."""
         from lessonlens.workflows.importing import ImportOptions, import_paths
 
-        options = ImportOptions(teacher, None if roster is None else Path(roster), id, replace, class_name, date)
+        roster_file, plan_file = (None if path is None else Path(path) for path in (roster, plan))
+        options = ImportOptions(teacher, roster_file, id, replace, class_name, date, plan_file, labels)
         results = list(import_paths(self.archive, [Path(path) for path in paths], options))
         if failures := [result.messages[0] for result in results if result.status == "failed"]:
             raise InputError("\n".join(failures))
@@ -64,6 +68,16 @@ class LessonLens:
 
     def facts(self, lesson: str) -> Lesson:
         return self.archive.lesson(lesson)
+
+    def correct_speakers(
+        self, lesson: str, names: Mapping[str, str] | None = None, roles: Mapping[str, Role] | None = None
+    ) -> LessonHeader:
+        """`names` is from old to new; a name that another speaker has merges the two."""
+        from lessonlens.workflows.correcting import correct_speakers
+
+        if wrong := set((roles or {}).values()) - {"teacher", "student", "unknown"}:
+            raise InputError(f"{wrong.pop()!r} is no role; use teacher, student or unknown")
+        return correct_speakers(self.archive, lesson, names or {}, roles or {})
 
     def delete(self, *lessons: str) -> None:
         self.archive.delete(lessons)

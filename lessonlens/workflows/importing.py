@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,17 +11,23 @@ from typing import Literal
 from pydantic import ValidationError
 
 from lessonlens.archive.store import Archive, Entry
-from lessonlens.perception.grounding import lesson_from_transcript
+from lessonlens.perception.grounding import perceive
+from lessonlens.perception.labels import sheet_labels
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.fact_files import read_fact_file
 from lessonlens.perception.readers.files import read_bytes
+from lessonlens.perception.readers.plan import read_plan
 from lessonlens.perception.readers.roster import read_roster
+from lessonlens.perception.source import Source
+from lessonlens.perception.speakers import label_key
+from lessonlens.perception.teacher import settle_teacher
 from lessonlens.policy.wording import listed
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
 
 _FACT_FILE = ".jsonl"
+_NO_LESSON = re.compile("readme|licen[cs]e|source|notice", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,9 @@ class ImportOptions:
     replace: bool = False
     class_name: str | None = None
     date: datetime.date | None = None
+    plan: Path | None = None
+    labels: bool = False
+    """Take the codes in a spreadsheet as human facts."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Imported:
 
 def import_paths(archive: Archive, paths: Sequence[Path], options: ImportOptions) -> Iterator[Imported]:
     """One bad file does not stop the rest."""
-    files = [pair for path in paths for pair in _files(path, options.roster)]
+    files = [pair for path in paths for pair in _files(path, options)]
     if options.id is not None and len(files) != 1:
         raise InputError("--id names one lesson, so give one file with it")
     roster = read_roster(options.roster) if options.roster else []
@@ -61,7 +71,8 @@ def import_paths(archive: Archive, paths: Sequence[Path], options: ImportOptions
         yield result
 
 
-def _files(path: Path, roster: Path | None) -> list[tuple[Path, bool]]:
+def _files(path: Path, options: ImportOptions) -> list[tuple[Path, bool]]:
+    beside = {file.resolve() for file in (options.roster, options.plan) if file}
     if not path.is_dir():
         return [(path, False)]
     found = [
@@ -70,7 +81,8 @@ def _files(path: Path, roster: Path | None) -> list[tuple[Path, bool]]:
         if file.suffix.lower() in (*READERS, _FACT_FILE)
         and file.is_file()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-        and not (roster and file.resolve() == roster.resolve())
+        and file.resolve() not in beside
+        and not _NO_LESSON.fullmatch(file.stem)
     ]
     if not found:
         raise InputError(f"{path}: the folder holds no transcripts or fact files")
@@ -97,25 +109,68 @@ def _import(
         raise InputError(f"{path}: {first_problem(error)}") from error
     lesson_id, existing = _place(archive, wanted, fingerprint, options.replace, written)
     if existing and not options.replace:
-        has_options = options.teacher or options.roster or options.class_name or options.date
-        hint = ["to apply new options to it, add --replace"] if has_options else []
+        has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
+        hint = ["to apply new options to it, add --replace"] if has_options or options.labels else []
         return Imported(path, "unchanged", lesson_id, existing.turns, hint)
     if lesson_id != wanted and not existing and not in_folder:
         raise InputError(f"{path}: a different file is already the lesson {wanted!r}; use --id NAME or --replace")
     messages: list[str] = []
+    source = None
     if lesson is None:
-        lesson, messages = lesson_from_transcript(path, lesson_id, options.teacher, roster)
-    elif options.teacher or roster:
-        messages = ["a fact file lists its own people, so --teacher and --roster don't apply to it"]
+        source = _source(path, options, roster)
+        if existing and (earlier := archive.source(lesson_id)):
+            _carry_over(Source.model_validate_json(earlier), source, existing.fingerprint == fingerprint, options)
+        try:
+            messages = [*source.transcript.warnings, *settle_teacher(source, options.teacher)]
+            lesson, warnings = perceive(source, lesson_id)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        messages += warnings
+    elif options.teacher or roster or options.plan or options.labels:
+        messages = ["a fact file is taken as it is, so --teacher, --roster, --plan and --labels don't apply to it"]
     header, before = lesson.header, existing.header if existing else lesson.header
     header.lesson = lesson_id
     header.class_name = options.class_name or header.class_name or before.class_name
     header.date = options.date or header.date or before.date
-    archive.store(lesson, fingerprint, replace=existing is not None)
-    roles = {role: [p.name for p in header.people if p.role == role] for role in ("teacher", "student", "unknown")}
-    speakers = "; ".join(f"{role}: {listed(names)}" for role, names in roles.items() if names and suffix != _FACT_FILE)
+    archive.store(
+        lesson, fingerprint, replace=existing is not None, source=source.model_dump_json() if source else None
+    )
+    speakers = who_is_who(header) if source else ""
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)
     return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages, speakers)
+
+
+def who_is_who(header: LessonHeader) -> str:
+    roles = {role: [p.name for p in header.people if p.role == role] for role in ("teacher", "student", "unknown")}
+    return "; ".join(f"{role}: {listed(names)}" for role, names in roles.items() if names)
+
+
+def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
+    transcript = READERS[path.suffix.lower()](path)
+    if not transcript.pieces:
+        raise InputError(f"{path}: it holds no speech")
+    if options.labels and transcript.pieces[0].row is None:
+        raise InputError(f"{path}: --labels reads the codes in a spreadsheet, and this is none")
+    return Source(
+        file=path.name.encode(errors="replace").decode(),
+        transcript=transcript,
+        roster=roster,
+        plan=read_plan(options.plan) if options.plan else [],
+        labels=sheet_labels(path) if options.labels else {},
+    )
+
+
+def _carry_over(earlier: Source, source: Source, same_file: bool, options: ImportOptions) -> None:
+    """Corrections survive a re-import. In a changed file, "Speaker 2" may be someone else, so those don't."""
+    keys = {label_key(piece.speaker) for piece in source.transcript.pieces}
+    keys = {key for key in keys if same_file or not re.search(r"\d", key)}
+    if options.teacher:
+        keys -= {key for key, role in earlier.roles.items() if role == "teacher"}
+    source.names = {key: name for key, name in earlier.names.items() if key in keys}
+    source.roles = {key: role for key, role in earlier.roles.items() if key in keys}
+    if same_file:
+        source.roster, source.plan = source.roster or earlier.roster, source.plan or earlier.plan
+        source.labels = source.labels or earlier.labels
 
 
 def _place(

@@ -1,71 +1,44 @@
 """The built-in model, merged and quantized once into the user's cache, and run by ONNX Runtime."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
 from lessonlens.agent.card import read_card
 from lessonlens.agent.pieces import Codec
+from lessonlens.runtime.compiling import compiled_folder, session
 from lessonlens.runtime.hub import model_folder
-from lessonlens.runtime.progress import console
-from lessonlens.schema.errors import ModelError
 
 Array = NDArray[np.float32]
 _LAYOUT = 1
 
 
-def compiled_folder(weights: Path) -> Path:
-    checksum = zlib.crc32((weights / "adapter.safetensors").read_bytes())
-    folder = user_cache_path("lessonlens") / f"synthesizer-{_LAYOUT}-{checksum:08x}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                console.print("Preparing the built-in model. This happens once.")
-                model_folder(read_card(weights).base)
-                # In a process of its own, so that its memory goes back when it is done.
-                command = [sys.executable, "-P", "-m", __name__, str(weights), str(folder)]
-                if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-                    cause = done.stderr.strip().rpartition("\n")[2] or "it ran out of memory"
-                    raise ModelError(f"The built-in model could not be prepared: {cause}")
-    return folder
-
-
-def _compile(weights_folder: Path, folder: Path) -> None:
+def _compile(folder: Path, weights_folder: Path) -> None:
     from safetensors.numpy import load_file
 
     from lessonlens.agent.backends.onnx_t5 import write_decoder, write_encoder
     from lessonlens.runtime.adapters import with_adapter
 
     card = read_card(weights_folder)
-    base, partial = model_folder(card.base), folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    base = model_folder(card.base)
     config = json.loads((base / "config.json").read_text(encoding="utf-8"))
     weights = {f"base.{name}": weight for name, weight in load_file(base / "model.safetensors").items()}
     weights = with_adapter(weights, weights_folder / "adapter.safetensors")
-    write_encoder(weights, config, partial / "encoder.onnx")
-    write_decoder(weights, config, partial / "decoder.onnx")
+    write_encoder(weights, config, folder / "encoder.onnx")
+    write_decoder(weights, config, folder / "decoder.onnx")
     tokens = Codec(base, card.pieces).first_piece
     for table, name in (("shared", "inputs"), ("lm_head", "outputs")):
         rows = np.concatenate([weights[f"base.{table}.weight"][:tokens], weights[f"piece_{name}"]])
-        np.save(partial / f"{name}.npy", rows.astype(np.float16))
+        np.save(folder / f"{name}.npy", rows.astype(np.float16))
     for side in ("encoder", "decoder"):
         bias = weights[f"base.{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
-        np.save(partial / f"{side}_bias.npy", bias)
-    shutil.copyfile(base / "tokenizer.json", partial / "tokenizer.json")
-    partial.rename(folder)
+        np.save(folder / f"{side}_bias.npy", bias)
+    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")
 
 
 def _buckets(distances: NDArray[np.int64], count: int, farthest: int = 128) -> NDArray[np.int64]:
@@ -75,23 +48,13 @@ def _buckets(distances: NDArray[np.int64], count: int, farthest: int = 128) -> N
     return np.where(distances < exact, distances, np.minimum(far.astype(np.int64), count - 1))
 
 
-def _session(path: Path) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the runtime loads; by default it reports to its maker
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # Idle threads would otherwise spin, and take the processor from the sandbox.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
 class CompiledModel:
     def __init__(self, weights: Path) -> None:
-        folder = compiled_folder(weights)
+        folder = compiled_folder(
+            f"synthesizer-{_LAYOUT}", __name__, weights / "adapter.safetensors", read_card(weights).base
+        )
         with ThreadPoolExecutor() as threads:
-            sessions = threads.map(_session, [folder / "encoder.onnx", folder / "decoder.onnx"])
+            sessions = threads.map(session, [folder / "encoder.onnx", folder / "decoder.onnx"])
             self.codec = Codec(folder, read_card(weights).pieces)
             self._encoder, self._decoder = sessions
         self._inputs, self._outputs, self._encoder_bias, self._decoder_bias = (

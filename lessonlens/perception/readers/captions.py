@@ -5,50 +5,72 @@ The caption libraries skip a broken cue in silence, give no line numbers, and mi
 
 import html
 import re
-from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
-from lessonlens.linking.spelling import frequency
 from lessonlens.perception.readers.files import read_text, tidy
+from lessonlens.perception.readers.spoken_text import could_be_a_name, is_a_note, labelled
+from lessonlens.perception.readers.timing import in_order, shift
 from lessonlens.perception.transcript import Piece, Transcript
 from lessonlens.schema.errors import InputError
 
 _TIME = r"(?:(\d+):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
-_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
+TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:v|c|b|i|u|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}", re.IGNORECASE)
-_COMMON_WORD = 4.5  # on the Zipf scale
 _WORD_TIME = re.compile(r"<[\d:.]+><c>")
-_LABEL = re.compile(r"(?:- ?)?([^:：?!\"]{1,60})(?::(?: |$)|：)(.*)")
-_NOT_NAMES = re.compile(
-    r"(remember|note|question|answer|example|problem|step|hint|first|second|third|next|okay|ok|so|now|look|listen|rule"
-    r"|reminder|homework|learning target|objective|goal|title|topic|date|number|part"
-    r"|recuerden|recuerda|nota|pregunta|respuesta|ejemplo|paso|ojo)( \d+)?",
-    re.IGNORECASE,
-)
+_JUST_PAST_THE_HOUR = 300
 
 
 def read_captions(path: Path) -> Transcript:
-    text = read_text(path)
+    return parse_captions(path, read_text(path))
+
+
+def parse_captions(path: Path, text: str) -> Transcript:
     cues = list(_cues(path, text.split("\n")))
-    if _WORD_TIME.search(text):
-        return Transcript(_unrolled(cues))
+    warnings = _from_zero(cues)
+    if _WORD_TIME.search(text) or _is_rolling(cues):
+        return Transcript(_unrolled(cues), warnings)
     pieces = [piece for cue in cues for piece in _voices(cue)]
     if not any(piece.speaker for piece in pieces):
-        pieces = _labelled(pieces)
+        pieces = labelled(_names_from_first_lines(pieces))
     for piece in pieces:
         piece.text = tidy(piece.text)
-    return Transcript(pieces)
+    spoken = [piece for piece in pieces if piece.text and (piece.speaker or not is_a_note(piece.text))]
+    return Transcript(in_order(spoken), warnings)
+
+
+def _from_zero(cues: list[Piece]) -> list[str]:
+    """Video editors start their clock at one hour, or at ten."""
+    hours, rest = divmod(min(cue.start or 0 for cue in cues), 3600)
+    if not hours or rest > _JUST_PAST_THE_HOUR:
+        return []
+    shift(cues, -hours * 3600)
+    return [f"its clock starts at {hours:02.0f}:00:00, which is taken as the start of the lesson"]
+
+
+def _names_from_first_lines(cues: list[Piece]) -> list[Piece]:
+    """Older Teams documents, and Meet's captions, give the name a line of its own."""
+    split = [cue.text.partition("\n") for cue in cues]
+    firsts = {name for name, _, _ in split}
+    if all(speech for _, _, speech in split) and len(firsts) < len(cues) and all(map(_is_a_bare_name, firsts)):
+        for cue, (name, _, speech) in zip(cues, split, strict=True):
+            cue.text = f"{name.strip().removeprefix('(').removesuffix(')' * name.startswith('('))}: {tidy(speech)}"
+    return cues
+
+
+def _is_a_bare_name(line: str) -> bool:
+    return could_be_a_name(line) and not re.search(r"[:?!]|[.,]$", line) and not line[0].islower()
 
 
 def _cues(path: Path, lines: list[str]) -> Iterator[Piece]:
-    starts = [i for i, line in enumerate(lines) if _TIMING.fullmatch(line) or _looks_timed(line)]
+    starts = [i for i, line in enumerate(lines) if TIMING.fullmatch(line) or _looks_timed(line)]
     if not starts:
         raise InputError(f"{path}, line 1: there are no captions (lines such as 00:01:02.000 --> 00:01:05.000)")
     for start, following in zip(starts, [*starts[1:], len(lines)], strict=True):
         where = f"{path}, line {start + 1}"
-        timing = _TIMING.fullmatch(lines[start])
+        timing = TIMING.fullmatch(lines[start])
         if not timing:
             raise InputError(f"{where}: the times {lines[start].strip()[:60]!r} are broken or cut off")
         begin, end = _seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])
@@ -94,40 +116,10 @@ def _voices(cue: Piece) -> Iterator[Piece]:
         yield Piece(tidy(html.unescape(name)) if name else None, text, cue.start, end, cue.place)
 
 
-def _labelled(cues: list[Piece]) -> list[Piece]:
-    """Splits "Name: text". A cue with no name continues the speaker before it."""
-    found = [match for cue in cues for line in cue.text.split("\n") if (match := _LABEL.fullmatch(tidy(line)))]
-    uses = Counter(match[1] for match in found)
-    # Where few cues carry a name, a lone "Word: and so on" is likelier part of a sentence.
-    sparse = len(found) < 0.8 * len(cues) and sum(not match[2][:1].islower() for match in found) > len(found) / 2
-
-    def is_name(label: str, speech: str) -> bool:
-        words = re.sub(r"\(.*\)", "", label).split()
-        if _NOT_NAMES.fullmatch(label) or not 0 < len(words) <= 5 or not any(map(str.isalpha, label)):
-            return False
-        if uses[label] > 1:
-            return True
-        looks_proper = len(words) == 1 or not (words[0][0].islower() or words[-1][0].islower())
-        return looks_proper and not (sparse and speech[:1].islower() and frequency(words[0].lower()) > _COMMON_WORD)
-
-    pieces: list[Piece] = []
-    speaker = None
-    for cue in cues:
-        parts: list[Piece] = []
-        for line in map(tidy, cue.text.split("\n")):
-            match = _LABEL.fullmatch(line)
-            could_start = not parts or line.startswith("-") or not parts[-1].text[-1:].isalnum()
-            if match and is_name(match[1], match[2]) and (could_start or uses[match[1]] > 1):
-                speaker = match[1].strip()
-                parts.append(Piece(speaker, match[2], cue.start, cue.end, cue.place))
-            elif parts:
-                parts[-1].text += f" {line}"
-            else:
-                parts.append(Piece(speaker, line, cue.start, cue.end, cue.place))
-        for part in parts:
-            part.end = cue.end if len(parts) == 1 else None
-        pieces += parts
-    return pieces
+def _is_rolling(cues: list[Piece]) -> bool:
+    """Most cues start with the line that ended the one before."""
+    rolled = sum(a.text.rpartition("\n")[2] == b.text.partition("\n")[0] for a, b in pairwise(cues))
+    return rolled > max(2, len(cues) / 2)
 
 
 def _unrolled(cues: list[Piece]) -> list[Piece]:
@@ -136,10 +128,10 @@ def _unrolled(cues: list[Piece]) -> list[Piece]:
     shown, turn = "", 0
     for cue in cues:
         line = tidy(_plain(cue.text.rpartition("\n")[2]))
-        if line and line != shown:
+        if line and (line != shown or "\n" in cue.text):
             shown = line
             for index, part in enumerate(line.split(">>")):
                 turn += index > 0
-                if part.strip():
+                if part.strip() and not is_a_note(part.strip()):
                     pieces.append(Piece(None, part.strip(), cue.start, None, cue.place, turn_label=str(turn)))
     return pieces

@@ -3,6 +3,7 @@
 import datetime
 import re
 
+CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
 _CLOCK = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ])?(?:(\d{1,3}):)?(\d{1,3}):([0-5]?\d(?:[.,]\d+)?)\s*(?:([ap])\.?m\.?|z)?", re.IGNORECASE
 )

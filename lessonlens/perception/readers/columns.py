@@ -42,7 +42,7 @@ def tables(grids: list[list[Row]], names: Mapping[str, str], required: str) -> I
 
 
 def _heading(cell: object) -> str:
-    return re.sub(r"\(.*\)|[^a-z]|(?<=[ _])(s|sec|secs|seconds|ms)$", "", fold(tidy(cell)))
+    return re.sub(r"\(.*\)|[\W\d_]|(?<=[ _])(s|sec|secs|seconds|ms)$", "", fold(tidy(cell)))
 
 
 def _columns(header: list[str], names: Mapping[str, str]) -> dict[str, int]:

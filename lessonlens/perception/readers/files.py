@@ -4,11 +4,16 @@ import csv
 import io
 import unicodedata
 import zipfile
+import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from lessonlens.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from docx.document import Document
 
 MAX_FILE_BYTES = 50 * 2**20
 MAX_UNPACKED_BYTES = 200 * 2**20
@@ -50,6 +55,8 @@ def read_grids(path: Path) -> list[list[Row]]:
     """The ways to see a table file as rows: a workbook's sheets, or a text file split at each usual separator."""
     if path.suffix.lower() == ".xlsx":
         return _sheets(path)
+    if path.suffix.lower() == ".docx":
+        return [[[cell.text for cell in row.cells] for row in table.rows] for table in _document(path).tables]
     text = read_text(path)
     csv.field_size_limit(MAX_FILE_BYTES)
     grids: list[list[Row]] = []
@@ -67,13 +74,36 @@ def read_grids(path: Path) -> list[list[Row]]:
     return grids
 
 
-def _sheets(path: Path) -> list[list[Row]]:
-    data = read_bytes(path)
+def read_lines(path: Path) -> list[str]:
+    """A text file's lines, or a Word document's."""
+    if path.suffix.lower() == ".docx":
+        return [line for paragraph in _document(path).paragraphs for line in paragraph.text.split("\n")]
+    return read_text(path).split("\n")
+
+
+def _package(path: Path) -> io.BytesIO:
+    data = io.BytesIO(read_bytes(path))
+    with zipfile.ZipFile(data) as package:
+        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path}: it unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MB; split it")
+    data.seek(0)
+    return data
+
+
+def _document(path: Path) -> "Document":
+    import docx
+
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as package:
-            if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{path}: it unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MB; split it")
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return docx.Document(_package(path))
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path}: this is not a whole Word document ({error})") from error
+
+
+def _sheets(path: Path) -> list[list[Row]]:
+    try:
+        workbook = CalamineWorkbook.from_filelike(_package(path))
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
         return [[list(row) for row in sheet.to_python(skip_empty_area=False)] for sheet in sheets]
     except (zipfile.BadZipFile, CalamineError) as error:

@@ -7,25 +7,27 @@ from pathlib import Path
 from lessonlens.perception.readers.clock import seconds
 from lessonlens.perception.readers.columns import Table, tables
 from lessonlens.perception.readers.files import read_grids, tidy
+from lessonlens.perception.readers.spoken_text import is_a_note
+from lessonlens.perception.readers.timing import drop_wrong_times, in_order, rescale
 from lessonlens.perception.transcript import Piece, Transcript
 from lessonlens.schema.errors import InputError
 
 HEADINGS = {
     "text": "text|sentence|utterance|transcript|transcription|speech|dialogue|words|content|message|said|whatwassaid"
-    "|texto|frase|enunciado|transcripcion|texte",
-    "speaker": "speaker|speakername|name|who|participant|person|speakerid|hablante|nombre|orador|locuteur|sprecher",
-    "start": "start|starttime|begin|begintime|onset|timestamp|time|timecode|from|inicio|tiempo|hora|debut",
-    "end": "end|endtime|stop|stoptime|finish|offset|fin",
+    "|line|talk|quote|texto|frase|enunciado|transcripcion|intervencion|dialogo|mensaje|contenido|texte|enonce|parole"
+    "|propos|ausserung|satz|aussage|transkript|inhalt|fala|transcricao|testo|tekst|uiting|内容|文本|发言|текст",
+    "speaker": "speaker|speakername|name|who|participant|person|speakerid|speakerlabel|author|sender"
+    "|hablante|nombre|orador|participante|quien|locuteur|intervenant|interlocuteur|nom|sprecher"
+    "|sprecherin|falante|nome|parlante|spreker|说话人|发言人|говорящий",
+    "start": "start|starttime|begin|begintime|onset|timestamp|time|timecode|from|in|inicio|comienzo"
+    "|horadeinicio|tiempo|hora|minuto|debut|temps|beginn|anfang|startzeit|zeit|tempo|inizio|tijd|开始|时间|время",
+    "end": "end|endtime|stop|stoptime|finish|offset|to|out|fin|final|horadefin|ende|endzeit|fim|fine|einde|结束",
+    "length": "duration|duracion|duree|dauer",
     "turn": "turn|turnnumber|turno",
     "activity": "activity|phase|actividad",
     "group": "group|team|table|grupo",
     "role": "role|rol",
 }
-_LONGEST_LESSON = 6 * 3600
-_SLOWEST_TALK = 0.15  # words a second over a whole lesson
-_FASTEST_TALK = 12
-_MOST_WORDS_AT_ONCE = 1000
-_LARGEST_STEP_BACK = 120
 
 
 def read_table(path: Path) -> Transcript:
@@ -33,29 +35,32 @@ def read_table(path: Path) -> Transcript:
     pieces: list[Piece] = []
     unreadable: list[str] = []
     for number, row in table.rows:
-        if (text := table.text(row, "text")) and not _is_a_note(text, table.text(row, "speaker")):
+        if (text := table.text(row, "text")) and (table.text(row, "speaker") or not is_a_note(text)):
             start, end = (_time(table, row, column, number, unreadable) for column in ("start", "end"))
+            if end is None and start is not None and (length := _time(table, row, "length", number, [])) is not None:
+                end = round(start + length, 3)
             piece = Piece(table.text(row, "speaker") or None, text, start, end, f"row {number}", row=number)
             piece.turn_label, piece.activity, piece.group, piece.role = (
                 table.text(row, column) or None for column in ("turn", "activity", "group", "role")
             )
+            piece.is_sentence = table.header[table.columns["text"]].lower() == "sentence"
             pieces.append(piece)
     warnings = [f"{len(unreadable)} times can't be read and stay unknown, first {unreadable[0]}"] if unreadable else []
     if filled := _fill_down(pieces):
         warnings.append(f"{len(filled)} rows have no speaker and go to the one above, first {filled[0].place}")
     starts = [table.text(row, "start") for _, row in table.rows]
     on_a_clock = any(":" in start for start in starts) and not any(start.lower().endswith("m") for start in starts)
-    if _rescale(pieces, on_a_clock):
+    if not on_a_clock and _in_milliseconds(pieces):
+        for piece in pieces:
+            piece.start, piece.end = (piece.start or 0) / 1000, (piece.end or 0) / 1000
+    if rescale(pieces, on_a_clock):
         warnings.append("its times look like minutes and seconds saved as hours and minutes, and are read so")
     if all(piece.start is not None and piece.end is not None and not piece.turn_label for piece in pieces):
-        pieces.sort(key=lambda piece: piece.start or 0)  # some tools list one speaker after another
+        pieces = in_order(pieces)
     for piece in pieces:
         if piece.start is not None and piece.end is not None and piece.end < piece.start:
             raise InputError(f"{path}, {piece.place}: it ends before it starts")
-    if problem := _why_times_are_wrong(pieces):
-        warnings.append(f"its times are left unknown, because {problem}")
-        for piece in pieces:
-            piece.start = piece.end = None
+    warnings += drop_wrong_times(pieces)
     return Transcript(pieces, warnings)
 
 
@@ -104,8 +109,12 @@ def _time(table: Table, row: list[object], column: str, number: int, unreadable:
     return time
 
 
-def _is_a_note(text: str, speaker: str) -> bool:
-    return not speaker and bool(re.fullmatch(r"\[[^\]]*\]|\([^)]*\)", text))
+def _in_milliseconds(pieces: list[Piece]) -> bool:
+    """Whisper's own tables count milliseconds, and don't say so."""
+    spans = [(p.start, p.end) for p in pieces if p.start is not None and p.end is not None]
+    words = sum(len(piece.text.split()) for piece in pieces)
+    whole = all(float(time).is_integer() for span in spans for time in span)
+    return len(spans) == len(pieces) and whole and sum(end - start for start, end in spans) > 50 * words
 
 
 def _fill_down(pieces: list[Piece]) -> list[Piece]:
@@ -117,53 +126,3 @@ def _fill_down(pieces: list[Piece]) -> list[Piece]:
             piece.speaker = previous.speaker
             guessed += [] if piece.turn_label else [piece]
     return guessed
-
-
-def _rescale(pieces: list[Piece], on_a_clock: bool) -> bool:
-    """Undoes what spreadsheets do to times: mm:ss taken as hh:mm, fractions of a day, and times of day.
-
-    Returns whether any was taken for mm:ss.
-    """
-    times = [time for piece in pieces for time in (piece.start, piece.end) if time is not None]
-    if len(set(times)) < 2:
-        return False
-    timed = [index for index, piece in enumerate(pieces) if piece.start is not None] or [0]
-    words = sum(len(piece.text.split()) for piece in pieces[timed[0] : timed[-1] + 1])
-    whole_minutes = [time for time in times if time % 60 == 0]
-    span = max(whole_minutes, default=0) - min(whole_minutes, default=0)
-    as_hours = len(whole_minutes) > len(times) / 2 and span > 0 and words / span < _SLOWEST_TALK
-    first, last = min(times), max(times)
-
-    def repaired(time: float) -> float:
-        if last < 1:
-            return round(time * 86400, 3)
-        # Past the hour people type h:mm:ss, which the spreadsheet keeps as it is.
-        out_of_reach = first < _LONGEST_LESSON < time - first
-        return time / 60 if on_a_clock and (as_hours or out_of_reach) and time % 60 == 0 else time
-
-    earliest = min(map(repaired, times))
-    zero = earliest if earliest > _LONGEST_LESSON else 0
-    for piece in pieces:
-        piece.start, piece.end = (
-            None if time is None else round(repaired(time) - zero, 3) for time in (piece.start, piece.end)
-        )
-    return last >= 1 and any(repaired(time) != time for time in times)
-
-
-def _why_times_are_wrong(pieces: list[Piece]) -> str | None:
-    timed = [index for index, piece in enumerate(pieces) if piece.start is not None]
-    said = sum(len(piece.text.split()) for piece in pieces[timed[0] : timed[-1]]) if timed else 0
-    starts = [piece.start for piece in pieces if piece.start is not None]
-    if said > 100 and said > _FASTEST_TALK * (max(starts) - min(starts)):
-        return "they are too close together for what is said; write them as h:mm:ss"
-    latest, words = None, 0
-    for piece in pieces:
-        if piece.start is not None and piece.start != latest:
-            if latest is not None and piece.start < latest - _LARGEST_STEP_BACK:
-                return f"they run backwards at {piece.place}"
-            if piece.start > _LONGEST_LESSON:
-                return f"{piece.place} comes more than six hours after the start"
-            latest, words = piece.start, 0
-        elif latest is not None and (words := words + len(piece.text.split())) > _MOST_WORDS_AT_ONCE:
-            return f"they stand still for over {_MOST_WORDS_AT_ONCE} words, up to {piece.place}"
-    return None

@@ -1,0 +1,80 @@
+"""Perception and reasoning together: questions over raw transcripts, against the answers that their codes give."""
+
+import random
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonlens.evaluators.question_sets import Verdict, verdict
+from lessonlens.perception.grounding import perceive
+from lessonlens.perception.readers.coded_text import read_coded_text
+from lessonlens.perception.readers.files import read_lines
+from lessonlens.perception.source import Source
+from lessonlens.perception.transcript import Piece, Transcript
+from lessonlens.runtime.progress import progress
+from lessonlens.schema.answers import Answer
+from lessonlens.workflows.api import LessonLens
+
+LESSONS = Path(__file__).with_name("lessons")
+_QUESTIONS = Path(__file__).parent / "questions" / "transcripts.txt"
+_WORDS_A_SECOND = 2.6
+
+
+@dataclass(frozen=True)
+class Case:
+    lesson: str
+    bilingual: bool
+    question: str
+    answer: Answer
+    gold: Answer
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict(self.answer, self.gold)
+
+
+def ask_transcripts(paths: Sequence[Path]) -> Iterator[Case]:
+    """Each coded lesson is imported as captions, with invented times and without its codes."""
+    questions = [line.split(" => ") for line in read_lines(_QUESTIONS) if " => " in line]
+    with tempfile.TemporaryDirectory() as folder, LessonLens(Path(folder, "archive")) as lens:
+        for path in progress(paths, "Asking"):
+            chance = random.Random(path.stem)
+            pieces, labels = read_coded_text(path)
+            captions = Path(folder, "heard.vtt")
+            captions.write_text(_timed_captions(pieces, chance), encoding="utf-8")
+            lens.import_files(captions, replace=True)
+            coded, _ = perceive(Source(file=path.name, transcript=Transcript(pieces), labels=labels), "coded")
+            lens.archive.store(coded, fingerprint="", replace=True)
+            students = [person.name for person in coded.header.people if person.role == "student"]
+            bilingual = read_lines(path)[0].partition(" | ")[2].split() != ["en"]
+            for question, program in questions:
+                student = chance.choice(students)
+                asked, gold = question.format(student=student), lens.run(program.format(student=student), "coded")
+                yield Case(path.stem, bilingual, asked, lens.ask(asked, "heard"), gold)
+
+
+def _timed_captions(pieces: list[Piece], chance: random.Random) -> str:
+    def stamp(seconds: float) -> str:
+        return f"{int(seconds // 60):02}:{seconds % 60:06.3f}"
+
+    cues, now = ["WEBVTT"], 0.0
+    for piece in pieces:
+        piece.start = round(now + chance.uniform(0.2, 4), 3)
+        piece.end = now = round(piece.start + 0.4 + len(piece.text.split()) / _WORDS_A_SECOND, 3)
+        cues.append(f"{stamp(piece.start)} --> {stamp(now)}\n{piece.speaker}: {piece.text}")
+    return "\n\n".join(cues) + "\n"
+
+
+def tally(cases: Sequence[Case]) -> dict[str, dict[str, float]]:
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        hedged = case.verdict == "wrong" and bool(case.answer.possibly or case.answer.range)
+        for group in ("all", "bilingual" if case.bilingual else "English"):
+            groups[group].update([case.verdict, "cases", *["wrong_but_hedged"] * hedged])
+    shares = ("right", "deferred", "wrong", "wrong_but_hedged")
+    return {
+        group: {"cases": counts["cases"], **{share: round(counts[share] / counts["cases"], 3) for share in shares}}
+        for group, counts in groups.items()
+    }

@@ -1,0 +1,63 @@
+"""School terms with their other wordings and their Spanish, from a model-written list."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from lessonlens.linking.words import content_words, stem
+
+Wording = tuple[str, tuple[str, ...]]
+"""A language's tag, and content words."""
+_STEMMERS = {"en": "english", "es": "spanish"}
+
+
+@cache
+def _concepts() -> list[list[Wording]]:
+    lines = Path(__file__).with_name("glossary.txt").read_text(encoding="utf-8").splitlines()
+    return [
+        [
+            (language, tuple(content_words(wording)))
+            for language, side in zip(_STEMMERS, line.split("|"), strict=True)
+            for wording in side.split(";")
+            if content_words(wording)
+        ]
+        for line in lines
+        if line and not line.startswith("#")
+    ]
+
+
+@cache
+def _index() -> dict[Wording, set[int]]:
+    index = defaultdict(set)
+    for number, wordings in enumerate(_concepts()):
+        for language, parts in wordings:
+            index[language, _singular(parts)].add(number)
+    return dict(index)
+
+
+def _singular(parts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(part.removesuffix("s").removesuffix("e") for part in parts)
+
+
+@cache
+def _by_stem() -> dict[Wording, set[int]]:
+    index = defaultdict(set)
+    for number, wordings in enumerate(_concepts()):
+        for language, parts in wordings:
+            index[language, tuple(stem(part, _STEMMERS[language]) for part in parts)].add(number)
+    return dict(index)
+
+
+def concepts_of(parts: Sequence[str], language: str) -> set[int]:
+    """The lines that list these words: as they are, or failing that by stem where that leaves no doubt."""
+    if language not in _STEMMERS:
+        return set()
+    if listed := _index().get((language, _singular(parts))):
+        return listed
+    by_stem = _by_stem().get((language, tuple(stem(part, _STEMMERS[language]) for part in parts)), set())
+    return by_stem if len(by_stem) == 1 else set()
+
+
+def wordings_of(concepts: set[int]) -> list[Wording]:
+    return [wording for number in sorted(concepts) for wording in _concepts()[number]]

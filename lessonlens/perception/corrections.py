@@ -1,0 +1,75 @@
+"""Renames and merges speakers, and says who teaches."""
+
+from collections.abc import Collection, Mapping
+
+from lessonlens.linking.names import matching_names
+from lessonlens.perception.readers.files import tidy
+from lessonlens.perception.source import Source
+from lessonlens.perception.speakers import label_key
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.facts import Role
+from lessonlens.schema.lessons import Lesson
+
+_LONGEST_NAME = 100
+
+
+def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str, Role]) -> None:
+    """Renaming someone to another speaker's name merges the two. A role may be given by the old name or the new."""
+    people = {person.name: person for person in source.attendance().people}
+    labels = {piece.speaker: label_key(piece.speaker) for piece in source.transcript.pieces if piece.speaker}
+    keys = {label: {key} for label, key in labels.items()} | {name: source.keys_of(name) for name in people}
+    renamed = _resolved(names, keys)
+    for old, new in renamed.items():
+        kept = people[new] if new in people and new not in renamed else people.get(old)
+        for key in keys[old]:
+            source.names[key] = new
+            source.roles.pop(key, None)
+            if kept and (kept.role != "unknown" or any(person.role == "teacher" for person in people.values())):
+                source.roles[key] = kept.role
+        if not keys[old]:  # on the roster, and silent
+            source.roster = [p.model_copy(update={"name": new}) if p.name == old else p for p in source.roster]
+    now = {person.name: source.keys_of(person.name) for person in source.attendance().people}
+    for name, role in roles.items():
+        source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
+
+
+def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, Role]) -> None:
+    """For a lesson that came as facts: its turns and acts stay as they were given."""
+    header = lesson.header
+    renamed = _resolved(names, [person.name for person in header.people])
+    stays = {person.name: person for person in header.people if person.name not in renamed}
+    keys, people = {}, []
+    for person in header.people:
+        old = person.key
+        if person.name in renamed:
+            person.name = renamed[person.name]
+            person = stays.setdefault(person.name, person)
+        keys[old] = person.key
+        people.append(person)
+    header.people = list({person.key: person for person in people}.values())
+    for fact in lesson.facts:
+        fact.args = [keys.get(arg, arg) for arg in fact.args]
+    for name, role in roles.items():
+        meant = _one_of(renamed.get(name, name), [person.name for person in header.people])
+        for person in header.people:
+            person.role = role if person.name == meant else person.role
+
+
+def _resolved(names: Mapping[str, str], known: Collection[str]) -> dict[str, str]:
+    for old, new in names.items():
+        if not 0 < len(tidy(new)) <= _LONGEST_NAME:
+            raise InputError(f"the new name for {old!r} takes 1 to {_LONGEST_NAME} characters")
+    spelled = {label_key(name): name for name in known}
+    return {_one_of(old, known): _spelled_as(tidy(new), old, spelled) for old, new in names.items()}
+
+
+def _spelled_as(new: str, old: str, spelled: Mapping[str, str]) -> str:
+    """Merging into "zoe" finds Zoë, but Zoe can still be renamed Zoë."""
+    return new if label_key(new) == label_key(old) else spelled.get(label_key(new), new)
+
+
+def _one_of(name: str, known: Collection[str]) -> str:
+    found = matching_names(name, known, near=False)
+    if len(found) != 1:
+        raise InputError(f"{name!r} does not pick out one speaker; the speakers are {', '.join(known) or 'not named'}")
+    return found[0]

@@ -1,0 +1,49 @@
+"""Everything that a lesson is perceived from. The archive keeps it, so that a correction needs no file."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from lessonlens.perception.speakers import Attendance, identify, label_key
+from lessonlens.perception.transcript import Piece, Transcript
+from lessonlens.schema.facts import Role
+from lessonlens.schema.lessons import Person
+
+
+@dataclass(frozen=True)
+class Planned:
+    """An activity in a lesson plan."""
+
+    name: str
+    place: str
+    start: float | None = None
+    end: float | None = None
+    length: float | None = None
+
+
+class Source(BaseModel):
+    file: str
+    transcript: Transcript
+    roster: list[Person] = []
+    plan: list[Planned] = []
+    labels: dict[int, dict[str, str]] = {}
+    """What people coded, by row and head."""
+    names: dict[str, str] = {}
+    """What to call the speaker behind a label, by the label's key."""
+    roles: dict[str, Role] = {}
+
+    @property
+    def pieces(self) -> list[Piece]:
+        keys = (label_key(piece.speaker) for piece in self.transcript.pieces)
+        return [
+            replace(piece, speaker=self.names.get(key, piece.speaker), role=self.roles.get(key, piece.role))
+            for piece, key in zip(self.transcript.pieces, keys, strict=True)
+        ]
+
+    def attendance(self) -> Attendance:
+        return identify(self.pieces, self.roster)
+
+    def keys_of(self, name: str) -> set[str]:
+        """The labels that stand for a person."""
+        pairs = zip(self.transcript.pieces, self.attendance().speakers, strict=True)
+        return {label_key(piece.speaker) for piece, speaker in pairs if speaker.name == name}
