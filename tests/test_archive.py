@@ -108,3 +108,14 @@ def test_replacing_a_file_replaces_its_own_lesson_and_not_its_namesake(empty, tm
     empty.import_files(tmp_path / "in")
     empty.import_files(tmp_path / "in/2", replace=True)
     assert empty.run("turn | per lesson | count").value == {"small": 1, "small-2": 2}
+
+
+def test_an_archive_of_format_1_opens_whole(lens):
+    before = list(lens.facts("small").lines())
+    with closing(sqlite3.connect(lens.archive.folder / "catalogue.sqlite")) as database:
+        database.executescript(
+            "DROP TABLE sources; UPDATE lessons SET header = json_remove(header, '$.carries'); PRAGMA user_version = 1"
+        )
+    reopened = LessonLens(lens.archive.folder)
+    assert list(reopened.facts("small").lines()) == before
+    assert reopened.correct_speakers("small", {"Will": "Bill"}).people[2].name == "Bill"

@@ -89,7 +89,7 @@ def test_a_topic_matches_its_inflections_and_translation_but_not_its_neighbours(
         "Creo que las nubes están llenas porque el agua sube mucho cuando hace calor.",
         "Tengo hambre y quiero comer ahora.",
     ]
-    index = TopicIndex(pl.DataFrame({"row": range(len(said)), "text": said}))
+    index = TopicIndex(pl.DataFrame({"language": "en", "row": range(len(said)), "text": said}))
     topics = ("estimation", "the number line", "numerator", "cloud", "denominater")
     assert [index.mentions(topic).rows["row"].to_list() for topic in topics] == [[0], [1], [], [2, 3], [1]]
 

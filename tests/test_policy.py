@@ -123,3 +123,15 @@ def test_a_fact_files_loose_spelling_of_an_actor_is_not_lost(load):
     )
     assert lens.run("hand_raise | by students | who").value == ["Kwame"]
     assert lens.run("claim | by students | who_not").reason == "not_observed"
+
+
+@pytest.mark.parametrize(("next_start", "low", "high"), [(1.0, 0.9, 1.0), (0.7, 0.6, 0.8)])
+def test_doubt_in_where_a_detected_activity_ends_lowers_support(empty, tmp_path, next_start, low, high):
+    activities = [
+        fact("activity", None, 0, 60, value="warm-up", kind_confidence=1.0),
+        fact("activity", None, 60, 200, value="group work", kind_confidence=1.0, confidence=next_start),
+    ]
+    empty.import_files(write_facts(tmp_path, lesson(SCRIPT, activities)))
+    answer = empty.run('help_request | during "warm-up" | who')
+    assert answer.value == ["Will"] and low <= answer.support <= high
+    assert answer.possibly == ["Renée"] * (next_start < 1)

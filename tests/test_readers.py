@@ -28,9 +28,9 @@ LAYOUTS = {
 }
 
 
-def turns_of(path, teacher=None, roster=()):
+def turns_of(path, roster=()):
     pieces = READERS[path.suffix.lower()](path).pieces
-    attendance = identify(pieces, teacher, list(roster))
+    attendance = identify(pieces, list(roster))
     people, turns = attendance.people, join_turns(pieces, attendance.speakers)
     return [(t.speaker.name, t.pieces[0].start, t.pieces[-1].end, t.text) for t in turns], people
 
@@ -61,11 +61,32 @@ def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_are_mended(tmp_pa
     assert [turn[1] for turn in turns_of(workbook(tmp_path, rows))[0]] == [5, 750, 2710, 3723]
 
 
-def test_times_that_run_backwards_are_left_unknown(tmp_path):
-    path = written(tmp_path, "a.csv", "Time,Speaker,Text\n50:01,T,One\n59:58,Al,Two\n00:07,T,Three\n")
-    transcript = READERS[".csv"](path)
-    assert [piece.start for piece in transcript.pieces] == [None] * 3
-    assert "row 4" in transcript.warnings[0]
+@pytest.mark.parametrize(
+    ("times", "starts"),
+    [
+        ("50:01 59:58 00:07 01:00", [3001, 3598, 3607, 3660]),
+        ("1:00 2:00 33:00 4:00 5:00 6:00", [60, 120, None, 240, 300, 360]),
+        ("30:00 20:00 10:00 01:00", [None] * 4),
+        ("00:00:10 0.000231481481 00:00:30", [10, 20, 30]),
+        ("00:30:00 30:00:00 59:50:00 01:00:00 01:00:20", [30, 1800, 3590, 3600, 3620]),
+    ],
+)
+def test_a_time_is_mended_or_left_unknown_but_never_misread(tmp_path, times, starts):
+    rows = "".join(f"{time},{'TS'[n % 2]},Hi\n" for n, time in enumerate(times.split()))
+    transcript = READERS[".csv"](written(tmp_path, "a.csv", f"Time,Speaker,Text\n{rows}"))
+    assert [piece.start for piece in transcript.pieces] == starts
+    assert None not in starts or "unknown" in transcript.warnings[0]
+
+
+def test_a_long_monologue_keeps_its_time_but_a_lone_or_copied_time_does_not(tmp_path):
+    def starts(rows):
+        return [turn[1] for turn in turns_of(workbook(tmp_path, [["Time", "Speaker", "Text"], *rows]))[0]]
+
+    speech = "word " * 400
+    assert starts([["0:05", "T", speech]] * 4 + [["12:00", "Al", "Hi"]]) == [5, 720]
+    assert starts([[None, "T", speech], ["45:10", "Al", "Hi"]]) == [None, None]
+    copied = [["0:05", who, speech] for who in ("T", "Al", "T", "Al")]
+    assert starts([*copied, ["12:00", "T", "Hi"]]) == [5, None, None, None, 720]
 
 
 def test_placeholders_never_become_students(tmp_path):

@@ -1,17 +1,24 @@
 """Programs that pass the checker but that no question means. A person may run them; a model may not."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import Kind
-from lessonlens.dsl.syntax import ProgramError
+from lessonlens.dsl.syntax import Pipeline, Program, ProgramError, Stage, Word
 from lessonlens.schema.vocabulary import VOCABULARY
 
+_ABOUT_PEOPLE = ("recipient", "by", "who", "who_not", "per")
 
-def require_plausible(call: Call) -> None:
+
+def require_plausible(call: Call, acts: Mapping[str, str]) -> None:
+    """`acts` gives the predicate behind each slot."""
     for step in call.walk():
         source, *arguments = step.arguments
         if not isinstance(source, Call):
             continue
-        sides = _sides(source) | _asks_about(step)
+        sides = _sides(source, acts) | _asks_about(step)
         if len(sides) > 1:
             raise ProgramError("it mixes up the teacher's acts with students'; `recipient` gives whom an act was for")
         other = next((argument for argument in arguments if isinstance(argument, Call)), None)
@@ -20,6 +27,29 @@ def require_plausible(call: Call) -> None:
         is_bare = other and other.operator_id == "constant" and not other.type.unit and next(other.literals()).value
         if is_bare and source.type.unit in ("seconds", "share") and step.operator_id != "divided_by":
             raise ProgramError("a time or a share needs its unit")
+
+
+def with_recipients(program: Program, acts: Mapping[str, str]) -> Program:
+    """A model can't know whose act a slot stands for. Asked of students, a teacher's act means those it was for."""
+
+    def changed(node: Any) -> Any:
+        if not isinstance(node, Pipeline):
+            return node
+        stages = [replace(stage, arguments=tuple(map(changed, stage.arguments))) for stage in node.stages]
+        entry = VOCABULARY.get(acts.get(node.source.name, "")) if isinstance(node.source, Word) else None
+        about_people = next((index for index, stage in enumerate(stages) if stage.name in _ABOUT_PEOPLE), None)
+        if entry and entry.actor == "teacher" and about_people is not None and _names_students(stages[about_people]):
+            stages.insert(about_people, Stage("recipient"))
+        return Pipeline(changed(node.source), tuple(stages))
+
+    bindings = tuple((name, changed(value)) for name, value in program.bindings)
+    return replace(program, result=changed(program.result), bindings=bindings)
+
+
+def _names_students(stage: Stage) -> bool:
+    if stage.name == "by":
+        return stage.arguments != (Word("teacher"),)
+    return stage.name != "recipient" and stage.arguments in ((), (Word("student"),), (Word("group"),))
 
 
 def _asks_about(step: Call) -> set[str]:
@@ -33,12 +63,12 @@ def _asks_about(step: Call) -> set[str]:
     return {"student"} if about_students else set()
 
 
-def _sides(facts: Call) -> set[str]:
+def _sides(facts: Call, acts: Mapping[str, str]) -> set[str]:
     """Whose these facts must be: the teacher's, students', or (if empty) either."""
     source = facts.arguments[0]
     if facts.type.kind not in (Kind.FACTS, Kind.SPLIT) or facts.operator_id in ("recipient", "either_facts"):
         return set()
     if isinstance(source, Literal):
-        entry = VOCABULARY.get(source.written)
+        entry = VOCABULARY.get(acts.get(source.written, source.written))
         return {entry.actor} if entry and entry.actor else set()
-    return _sides(source) | _asks_about(facts)
+    return _sides(source, acts) | _asks_about(facts)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lessonlens.agent.plausibility import require_plausible
+from lessonlens.agent.plausibility import require_plausible, with_recipients
 from lessonlens.dsl.checker import Call, check
 from lessonlens.dsl.grammar import Grammar
 from lessonlens.dsl.syntax import Program, ProgramError, parse
@@ -39,12 +39,12 @@ class Task:
 
     def accept(self, written: str) -> Program:
         """Checks a model's program, and only then puts the real names back, so that no error can quote one."""
-        program = parse(written)
+        program = with_recipients(parse(written), self.acts)
         if program.scope:
             raise ProgramError("leave out `lessons`; they are already chosen")
         if isinstance(call := check(program, extended(self.acts)), Call):
-            require_plausible(call)
-        return parse(renamed(written, self.acts)).with_texts(self._typed)
+            require_plausible(call, self.acts)
+        return parse(renamed(str(program), self.acts)).with_texts(self._typed)
 
     def _typed(self, text: str) -> str:
         spans = self.question.spans

@@ -152,6 +152,8 @@ def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) 
         else:
             unmatched[header.lesson] = f" (its activities are: {', '.join(names)})" if names else ""
     if unmatched and could_be_topic:
+        wordless = lessons.lacking.get(("words", "turn"), set()) & unmatched.keys()
+        bindings.leave_out(dict.fromkeys(wordless, "it has no words"), "not_observed")
         mentions = lessons.topics.mentions(text)
         by_teacher = (pl.col("role") == "teacher") & (pl.col("predicate") == "turn")
         firsts = mentions.rows.filter(

@@ -1,5 +1,6 @@
-"""School terms with their other wordings and their Spanish, from a model-written list."""
+"""School terms and everyday words, with their other wordings and their Spanish, from model-written lists."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +15,8 @@ _STEMMERS = {"en": "english", "es": "spanish"}
 
 @cache
 def _concepts() -> list[list[Wording]]:
-    lines = Path(__file__).with_name("glossary.txt").read_text(encoding="utf-8").splitlines()
+    files = (Path(__file__).with_name(name) for name in ("glossary.txt", "everyday_words.txt"))
+    lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
     return [
         [
             (language, tuple(content_words(wording)))
@@ -37,7 +39,7 @@ def _index() -> dict[Wording, set[int]]:
 
 
 def _singular(parts: Sequence[str]) -> tuple[str, ...]:
-    return tuple(part.removesuffix("s").removesuffix("e") for part in parts)
+    return tuple(re.sub(r"(?<=\w{3})(?<!s)s$", "", part) for part in parts)
 
 
 @cache

@@ -11,6 +11,7 @@ _COGNATE_FROM = 0.6
 _SPELT_ALIKE = 75
 _LONG_ENOUGH_TO_COMPARE = 6
 _PARAPHRASE_FROM = 0.87
+_LIKE_ANY_WORD = 0.7
 
 
 def translation(topic: str, foreign: Collection[str], native: Collection[str]) -> str | None:
@@ -24,7 +25,8 @@ def translation(topic: str, foreign: Collection[str], native: Collection[str]) -
     best, score = ranked[0] if ranked and ranked[0][1] >= _TRANSLATION_FROM else next(cognates, (None, 0))
     if best is None or _spelt_alike(topic, best):
         return best
-    return None if any(rival > score for _, rival in nearest(best, native)[:1]) else best
+    beaten = any(rival > score for _, rival in nearest(best, native)[:1])
+    return None if beaten or _is_vague(best, topic) else best
 
 
 def paraphrase(topic: str, native: Sequence[str]) -> str | None:
@@ -41,4 +43,4 @@ def _spelt_alike(topic: str, phrase: str) -> bool:
 
 def _is_vague(phrase: str, topic: str) -> bool:
     """A word that the encoder doesn't know lands beside every other such word."""
-    return bool(similarities("and", [phrase, topic]).max() > 0.7)
+    return bool(similarities("and", [phrase, topic]).max() > _LIKE_ANY_WORD)

@@ -7,6 +7,8 @@ from functools import lru_cache
 import snowballstemmer
 
 WORD = re.compile(r"\w+")
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
+"""A letter of a script that puts no spaces between words."""
 _MARKS = re.compile("[\u0300-\u036f]")
 _IRREGULAR = dict(
     re.findall(

@@ -5,14 +5,13 @@ from collections import Counter
 
 from lessonlens.linking.names import TITLES
 from lessonlens.linking.spelling import frequency
-from lessonlens.linking.words import fold, words
+from lessonlens.linking.words import UNSPACED, fold, words
 from lessonlens.perception.speech import Speech
 from lessonlens.schema.facts import A_STUDENT, THE_CLASS
 from lessonlens.schema.lessons import Person
 
 _EVERYDAY_WORD = 4.8  # on the Zipf scale: Will, Hope and May are; Ben and Grace are not
 _WORD = re.compile(r"(\w+)(['’]s\b)?")
-_UNSPACED = re.compile("[\u3040-\u9fff]")
 
 
 class Addressees:
@@ -75,5 +74,5 @@ class Addressees:
             names = [name for name in names if name in beside] if len(names) > 1 else names
             joined = bool(re.match(r"(and|y) [A-ZÁ-Ú]", after) or re.search(r"[A-ZÁ-Ú]\w+,? (and|y)$", before))
             (owners if match[2] else addressed if set_off or joined else subjects).extend(names[:1] * (len(names) == 1))
-        subjects += [names[0] for word, names in self._by_word.items() if _UNSPACED.match(word) and word in text]
+        subjects += [names[0] for word, names in self._by_word.items() if UNSPACED.match(word) and word in text]
         return list(dict.fromkeys(addressed if addressed_only else addressed or subjects[:1] or owners[:1]))

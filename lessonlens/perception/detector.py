@@ -37,14 +37,14 @@ class Network:
         folder = compiled_folder(f"detector-{_LAYOUT}", __name__, weights / ADAPTER, BASE)
         with ThreadPoolExecutor() as threads:
             loading = threads.submit(session, folder / "encoder.onnx")
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._session = loading.result()
         self._words, self._positions, self._features = (
             np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("words", "positions", "features")
         )
 
     def outputs(self, utterances: Sequence[Utterance]) -> Array:
-        lesson = encode(utterances, self._tokenizer)
+        lesson = encode(utterances, self.tokenizer)
         outputs = np.zeros((len(utterances), OUTPUTS), np.float32)
         for window in progress(list(windows(lesson.bounds)), "Marking speech acts"):
             tokens = lesson.tokens[window.tokens]

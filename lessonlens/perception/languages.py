@@ -14,15 +14,16 @@ import numpy as np
 import py3langid
 from wordfreq import available_languages, get_frequency_dict
 
-from lessonlens.linking.words import fold
+from lessonlens.linking.words import UNSPACED, fold
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
 _ALWAYS = ("en", "es")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
 _TAGS = {"tl": "fil", "no": "nb"}
 _UNSEEN = 3e-7
 _BORROWED = 0.004
 """The chance that a word is on loan from another of the lesson's languages."""
+_TO_SWITCH = 2.0
+"""In log odds: a bare "No." is in the lesson's main language."""
 _ENOUGH_WORDS = 4
 _MOST_LANGUAGES = 6
 _MINOR_SHARE = 1 / 3
@@ -55,10 +56,11 @@ def sentence_languages(texts: Sequence[str], names: Collection[str]) -> list[tup
         odds = np.exp(evidence - evidence.max(1, keepdims=True)) * use
         # Squared, so that a language which only a stray word suggests dies out.
         use = ((odds / odds.sum(1, keepdims=True)) ** 2).sum(0) + [0.3 * (tag in _ALWAYS) + 1e-3 for tag in languages]
+    evidence[:, use.argmax()] += _TO_SWITCH
     tags = [languages[best] for best in (evidence + np.log(use)).argmax(1)]
     # The word lists lack some languages, and can't split those written without spaces.
     return [
-        (guess if guess and (known < 0.5 or _UNSPACED.search(words[0])) else tag, _length(words))
+        (guess if guess and (known < 0.5 or UNSPACED.search(words[0])) else tag, _length(words))
         for tag, guess, known, words in zip(tags, guesses, familiar, sentences, strict=True)
     ]
 
@@ -72,7 +74,7 @@ def _is_telling(words: list[str]) -> bool:
 
 
 def _length(words: list[str]) -> int:
-    return sum(len(word) // 2 + 1 if _UNSPACED.match(word) else 1 for word in words)
+    return sum(len(word) // 2 + 1 if UNSPACED.match(word) else 1 for word in words)
 
 
 def turn_language(sentences: Sequence[tuple[str | None, int]], main: str | None) -> str | None:

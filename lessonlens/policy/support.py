@@ -9,6 +9,8 @@ from lessonlens.dsl.declarations import Kind
 
 _TOLERANCE = 0.1
 _DOUBTFUL = 0.2
+_LONG_LIST, _OF_A_LONG_LIST = 12, 0.5
+"""A short list of moments must be exact. A long one is read as a sample to check, and may differ by this share."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def _survives(value: Any, other: Any, result: Type) -> bool:
             close = sum(_close(value.get(key), other.get(key), result.unit) for key in value | other)
             return close >= (1 - _TOLERANCE) * len(value | other)
         case Kind.FACTS:
-            return len({*value} ^ {*other}) <= max(len(value) >= 3, _TOLERANCE * len(value))
+            return len({*value} ^ {*other}) <= _OF_A_LONG_LIST * len(value) * (len(value) > _LONG_LIST)
     return bool(value == other)
 
 

@@ -52,7 +52,7 @@ _BUILT_IN = [
     Predicate("uptake", "UTTER", "teacher", "moments of uptake", "Building on what a student just said",
               phrases=("uptake", "take up a student's idea", "take up student ideas", "take up students' ideas",
                        "take up their ideas", "took up a student's idea", "took up student ideas")),
-    Predicate("called_on", "UTTER", "teacher", "calls on a student", "Giving the floor to one student",
+    Predicate("called_on", "UTTER", "teacher", "invitations to speak", "Giving the floor to one student",
               phrases=("call on", "cold call")),
     Predicate("peer_reference", "UTTER", "student", "references to a classmate's idea",
               "Using, commenting on or asking about a classmate's idea"),

@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from lessonlens.archive.store import Archive, Entry
+from lessonlens.linking.embeddings import ENCODER
 from lessonlens.perception.grounding import perceive
 from lessonlens.perception.labels import sheet_labels
 from lessonlens.perception.readers import READERS
@@ -22,6 +23,7 @@ from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import label_key
 from lessonlens.perception.teacher import settle_teacher
 from lessonlens.policy.wording import listed
+from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
@@ -118,6 +120,7 @@ def _import(
     source = None
     if lesson is None:
         source = _source(path, options, roster)
+        model_folder(ENCODER)  # fetched now, so that questions about topics later need no network
         if existing and (earlier := archive.source(lesson_id)):
             _carry_over(Source.model_validate_json(earlier), source, existing.fingerprint == fingerprint, options)
         try:

@@ -53,7 +53,7 @@ def read_table(path: Path) -> Transcript:
     if not on_a_clock and _in_milliseconds(pieces):
         for piece in pieces:
             piece.start, piece.end = (piece.start or 0) / 1000, (piece.end or 0) / 1000
-    if rescale(pieces, on_a_clock):
+    if rescale(pieces, on_a_clock and any(start.count(":") > 1 for start in starts)):
         warnings.append("its times look like minutes and seconds saved as hours and minutes, and are read so")
     if all(piece.start is not None and piece.end is not None and not piece.turn_label for piece in pieces):
         pieces = in_order(pieces)

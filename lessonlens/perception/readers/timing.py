@@ -9,6 +9,7 @@ from lessonlens.perception.transcript import Piece
 _HOUR = 3600
 _LONGEST_LESSON = 6 * _HOUR
 _SLOWEST_TALK = 0.15  # words a second over a whole lesson
+_USUAL_TALK = (1, 5)
 _FASTEST_TALK = 12
 _MOST_WORDS_AT_ONCE = 300
 _LARGEST_STEP = 120
@@ -49,6 +50,7 @@ def rescale(pieces: list[Piece], on_a_clock: bool) -> bool:
     whole_minutes = [time for time in times if time % 60 == 0]
     span = max(whole_minutes, default=0) - min(whole_minutes, default=0)
     as_hours = len(whole_minutes) > len(times) / 2 and span > 0 and words / span < _SLOWEST_TALK
+    as_hours &= span > _HOUR or _USUAL_TALK[0] < words / max(span / 60, 1) < _USUAL_TALK[1]
     first, last = min(times), max(times)
 
     mended: list[float] = []

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lessonlens.perception.training.network import Coded
+from lessonlens.perception.training.patchwork import patchworks
 from lessonlens.perception.training.sources import (
     WRITTEN_LESSONS,
     bridge_errors,
@@ -65,7 +66,9 @@ def build_corpus(lessons: Path, hold_out: Sequence[str], uptake: Path | None, br
     real = split(lessons, hold_out)
     training, held_out = ([coded_lesson(path) for path in progress(paths, "Reading lessons")] for paths in real)
     corpus.add("coded", training + [excerpt for path in real[0] for excerpt in marked_excerpts(path)], held_out)
-    corpus.add("written", *([coded_lesson(path) for path in paths] for paths in split(WRITTEN_LESSONS, [])))
+    training, held_out = ([coded_lesson(path) for path in paths] for paths in split(WRITTEN_LESSONS, []))
+    corpus.add("written", training, held_out)
+    corpus.training += patchworks(training)
     if uptake:
         exchanges = uptake_exchanges(uptake)
         kept_back = len(exchanges) // _KEPT_BACK  # the file is in order of lesson
