@@ -63,6 +63,7 @@ WITH_STARTS = {
     "chat.sbv": f"00:00:02.000,00:00:05.000\nMs. Ito: {FIRST}\n\n00:01:11.000,00:01:14.000\nZoë: Yes.\n",
 }
 UNTIMED = {
+    "numbered.txt": f"Teacher: Ms. Ito\nClass: 4B\n\n1. Ms. Ito (She/Her): {FIRST}\n2. Zoë:Yes.\n",
     "plain.txt": "Date: Tuesday\nTopic: stopping\n\nMs. Ito: Look up.\n"
     "Remember: we stop at 10:30, right?\n\nZoë:\nYes.\n",
     "meet.txt": "Notes\nSummary\nLooking Up: the class was asked to.\n\nMaths - Transcript\n00:00:00\n \n"
@@ -113,6 +114,7 @@ def test_zooms_time_of_day_counts_from_the_first_caption_even_past_midnight(tmp_
         "09:00:05 From Zoë to Ms. Ito(Direct Message):\n\tA secret.\n\tMore secret.",
         "09:00:05 From Zoë to Ms. Ito:\n\tA secret.",
         "09:00:05\t From  Zoë  to  Ms. Ito(Privately) : A secret.",
+        "09:00:05 From Zoë :) to Ms. Ito(Direct Message):\n\tA secret.",
         "09:00:05 From Zoë to Hosts and panelists:\n\tA secret.",
         "09:00:05 De Zoë a Ms. Ito(Mensaje directo):\n\tA secret.",
     ],
@@ -120,7 +122,7 @@ def test_zooms_time_of_day_counts_from_the_first_caption_even_past_midnight(tmp_
 def test_private_messages_reach_no_file_of_the_archive(empty, tmp_path, private):
     chat = (
         f"09:00:00 From Ms. Ito to Everyone:\n\tLook up.\n{private}\n"
-        '09:00:09 From Zoë to Everyone:\n\tReplying to "Look up."\n\tYes.\n'
+        '09:00:09 From Zoë to Everyone:\n\tReplying to "Look up."\n\tYes.\n\tAl, Bo:👍\n'
         '09:00:10 From Al to Everyone:\n\tReacted to "Yes." with 👍\n'
     )
     (imported,) = empty.import_files(written(tmp_path, "chat.txt", chat))
@@ -138,6 +140,9 @@ def test_private_messages_reach_no_file_of_the_archive(empty, tmp_path, private)
     [
         ("a.txt", "Milk\nEggs\n", "no turns can be told"),
         ("a.txt", "09:00:00 从 李 对 所有人:\n\t你好\n", "private messages can't be told"),
+        ("a.txt", "09:00:00 Från Ola till Eva(Privat) : Hej\n", "private messages can't be told"),
+        ("a.csv", "From,To,Message\nAl,Ms. Ito,Psst\n", "no speech; private messages are left out"),
+        ("a.cha", "@Begin\n*CHI:\tyes", "cut off"),
         ("a.json", '{"segments": [{"start": 1', "not Whisper's JSON"),
         ("a.json", '{"name": "package"}', "not Whisper's JSON"),
         ("a.eaf", "<ANNOTATION_DOCUMENT", "not a whole ELAN file"),
@@ -170,6 +175,8 @@ def test_rosters(tmp_path, name, content):
     [
         ("a.txt", "Tuesday\n1. Do now (5 min): page 4\n2. Gallery walk - 20 minutes", [(None, 300), (None, 1200)]),
         ("a.txt", "0-5 Do now\n5–25 Gallery walk", [(0, None), (300, None)]),
+        ("a.txt", "Duration: 25 minutes\n9:00-9:05 Do now\n9:05-9:25 Gallery walk", [(0, None), (300, None)]),
+        ("a.txt", "Do now: problems 1-4 (5 min)\nGallery walk (20-25 min)", [(None, 300), (None, 1200)]),
         ("a.txt", "- Do now\n- Gallery walk", [(None, None), (None, None)]),
         ("a.csv", "Start;Activity\n0:00;Do now\n5:30;Gallery walk", [(0, None), (330, None)]),
         ("a.csv", "Activity,Minutes\nDo now,5\nGallery walk,20\nTotal,25", [(None, 300), (None, 1200)]),

@@ -142,6 +142,13 @@ def test_oversized_files_are_refused(empty, tmp_path, monkeypatch):
     ("cues", "speakers"),
     [
         (["Ben: Hi.", "Ana: um, I need help."], ["Ben", "Ana"]),
+        (["Ms. Lee: Hi.", "ben carter: Hi.", "15551234567: Hi."], ["Ms. Lee", "ben carter", "Speaker 15551234567"]),
+        (
+            ["Ms. Lee: Hi.", "Al: Hi.", "Bo: Hi.", "Ms. Lee: Hm.", "So here is the thing: it fell."],
+            ["Ms. Lee", "Al", "Bo", "Ms. Lee"],
+        ),
+        (["(Ms. Lee)\nHello?", "(Ben)\nHi."], ["Ms. Lee", "Ben"]),
+        (["Ms. Lee: Well?", "- Twelve.\n- Why?"], ["Ms. Lee", None, None]),
         (["Ms. Lee: Hello?\nAna: Yes."], ["Ms. Lee", "Ana"]),
         (["Ms. Lee: Read it.", "Learning Target: We can add."], ["Ms. Lee"]),
         (["Ana (she/her): Hi.", "Ben: Hi.", "Ben (whispering): Psst.", "Ana: What?"], ["Ana", "Ben", "Ana"]),

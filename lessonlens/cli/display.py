@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from lessonlens.schema.answers import Answer
 
 _QUOTES_SHOWN = 5
+_QUOTES_TO_CHECK = 25
 _LONGEST_QUOTE = 200
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -29,7 +30,8 @@ def show(answer: "Answer", as_json: bool = False) -> None:
         say(f"    {reading.program}", "dim")
     values: Any = answer.value if isinstance(answer.value, list) else []
     moments = [value for value in values if isinstance(value, dict)]
-    quotes = moments or [fact.model_dump() for fact in answer.evidence[:_QUOTES_SHOWN]]
+    shown = _QUOTES_TO_CHECK if answer.status == "deferred" else _QUOTES_SHOWN
+    quotes = moments or [fact.model_dump() for fact in answer.evidence[:shown]]
     if quotes and not moments:
         say(f"Evidence ({len(quotes)} of {answer.evidence_total} facts):")
     several_lessons = len({fact.lesson for fact in answer.evidence}) > 1

@@ -16,6 +16,10 @@ from lessonlens.schema.facts import Role
 app = typer.Typer()
 
 
+def _turns(count: int) -> str:
+    return "1 turn" if count == 1 else f"{count} turns"
+
+
 @app.command("import")
 def import_files(
     context: typer.Context,
@@ -42,7 +46,7 @@ def import_files(
             failed = True
             say(f"Error: {result.messages[0]}", error=True)
             continue
-        say(f"{result.status.title()} “{result.lesson}”: {result.turns} turns")
+        say(f"{result.status.title()} “{result.lesson}”: {_turns(result.turns)}")
         if result.speakers:
             say(f"  {result.speakers}", "dim")
         for message in result.messages:
@@ -63,7 +67,7 @@ def lessons(context: typer.Context, as_json: JsonOption = False, archive: Archiv
         width = max(len(entry.header.lesson) for entry in entries)
         for entry in entries:
             header = entry.header
-            details = [header.date, header.class_name, f"{entry.turns} turns", f"{len(header.people)} people"]
+            details = [header.date, header.class_name, _turns(entry.turns), f"{len(header.people)} people"]
             say(f"{header.lesson:{width}}  {', '.join(str(detail) for detail in details if detail)}")
 
 
@@ -100,7 +104,7 @@ def speakers(
             str(fact.value or "") for fact in stored.facts if fact.predicate == "turn" and fact.args[:1] == [person.key]
         ]
         sample = f": “{textwrap.shorten(max(said, key=len), 70, placeholder='…')}”" if any(said) else ""
-        say(f"{person.name} ({person.role}), {len(said)} turns{sample}")
+        say(f"{person.name} ({person.role}), {_turns(len(said))}{sample}")
 
 
 @app.command()

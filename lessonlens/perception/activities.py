@@ -23,6 +23,8 @@ _NAMES = {
 }
 _ONE_ANNOUNCEMENT = 2
 """Sentences this close, in one turn, announce the same activity."""
+_SAID_AGAIN = 2
+"""Within this many turns."""
 _LONG_INTO_A_TURN = 8
 _SUGGESTIVE = 0.02
 _BY_THE_PLAN_ALONE = 0.7
@@ -121,12 +123,21 @@ def _goes_on(speech: Speech, indices: list[int], index: int) -> bool:
 
 
 def _without_repeats(starts: list[_Start]) -> list[_Start]:
-    """Announcing the activity that is under way starts nothing, unless it is another example."""
-    kept, current = [], None
+    """Saying it again at once makes a start surer. Later it starts nothing, unless it is another example."""
+    kept: list[_Start] = []
     for start in starts:
+        if kept and kept[-1].name == start.name and start.turn - kept[-1].turn <= _SAID_AGAIN:
+            earlier = kept.pop()
+            either = 1 - (1 - earlier.confidence) * (1 - start.confidence)
+            kept.append(
+                replace(
+                    earlier if earlier.confidence >= min(start.confidence, COUNTS_FROM) else start, confidence=either
+                )
+            )
+            continue
+        current = next((earlier.name for earlier in reversed(kept) if earlier.confidence >= COUNTS_FROM), None)
         if start.name != current or current == _NAMES["example"]:
             kept.append(start)
-            current = start.name if start.confidence >= COUNTS_FROM else current
     return kept
 
 

@@ -17,7 +17,10 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
     """Renaming someone to another speaker's name merges the two. A role may be given by the old name or the new."""
     people = {person.name: person for person in source.attendance().people}
     labels = {piece.speaker: label_key(piece.speaker) for piece in source.transcript.pieces if piece.speaker}
-    keys = {label: {key} for label, key in labels.items()} | {name: source.keys_of(name) for name in people}
+    heard_as = {key: speaker.name for key, speaker in zip(source.keys, source.attendance().speakers, strict=True)}
+    keys = {label: {key} for label, key in labels.items() if not heard_as[key]} | {
+        name: source.keys_of(name) for name in people
+    }
     renamed = _resolved(names, keys)
     for old, new in renamed.items():
         kept = people[new] if new in people and new not in renamed else people.get(old)
@@ -29,6 +32,9 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
         if not keys[old]:  # on the roster, and silent
             source.roster = [p.model_copy(update={"name": new}) if p.name == old else p for p in source.roster]
     now = {person.name: source.keys_of(person.name) for person in source.attendance().people}
+    if "teacher" in roles.values():
+        # Naming the teacher corrects a guess; a teacher who is labelled as one stays.
+        source.roles = {key: role for key, role in source.roles.items() if role != "teacher"}
     for name, role in roles.items():
         source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
 

@@ -33,11 +33,15 @@ class Source(BaseModel):
     roles: dict[str, Role] = {}
 
     @property
+    def keys(self) -> list[str]:
+        """For each piece, the key of its label."""
+        return [label_key(piece.speaker) for piece in self.transcript.pieces]
+
+    @property
     def pieces(self) -> list[Piece]:
-        keys = (label_key(piece.speaker) for piece in self.transcript.pieces)
         return [
             replace(piece, speaker=self.names.get(key, piece.speaker), role=self.roles.get(key, piece.role))
-            for piece, key in zip(self.transcript.pieces, keys, strict=True)
+            for piece, key in zip(self.transcript.pieces, self.keys, strict=True)
         ]
 
     def attendance(self) -> Attendance:
@@ -45,5 +49,4 @@ class Source(BaseModel):
 
     def keys_of(self, name: str) -> set[str]:
         """The labels that stand for a person."""
-        pairs = zip(self.transcript.pieces, self.attendance().speakers, strict=True)
-        return {label_key(piece.speaker) for piece, speaker in pairs if speaker.name == name}
+        return {key for key, speaker in zip(self.keys, self.attendance().speakers, strict=True) if speaker.name == name}

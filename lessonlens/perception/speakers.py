@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lessonlens.linking.names import matching_names
 from lessonlens.linking.words import fold, words
@@ -12,16 +13,18 @@ from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Person
 
 _TEACHER = re.compile(
-    r"t ?\d?(/[rt]\d)?|(teacher|instructor|tutor|maestr[oa]|profe|profesora?|docente)\b.*|.*\(teacher\)"
+    r"t ?\d?(/[rt]\d)?|(teacher|instructor|tutor|maestr[oa]|profe|profesora?|docente)\b.*|miss|sir|.*\(teacher\)"
     r"|(mr|mrs|ms|mx|miss|dr|sr|sra|srta|senora?|senorita|prof|mme)[. ] ?\w.*"
 )
 _UNNAMED_STUDENTS = re.compile(
     r"s[sn]?\??|(an?|all|another|several|many|some|multiple|unknown|unidentified|unspecified|male|female) stu.*"
     r"|students?|pupils?|child(ren)?|kids|boy|girl|(whole |full )?class( .*)?|all|everyone|others?|chorus|partner"
-    r"|estudiantes?|alumn[oa]s?|tod[oa]s|.+( and | ?& ?|/).+|\w+ y \w+|.+,.+,.+|.*\w ?\?"
+    r"|estudiantes?|alumn[oa]s?|tod[oa]s|nin[oa]s?|vari[oa]s|clase|.+( and | ?& ?|/).+|\w+ y \w+|.+,.+,.+|.*\w ?\?"
 )
 _OTHER_ADULT = re.compile(r"r\d|.*\b(observer|researcher|visitor|principal|assistant|aide|coach|video|camera)\b.*")
-_ASIDE = re.compile(r"\s*[(\[](?!teacher)[a-z][^()\[\]]*[)\]]$")
+_ASIDE = re.compile(r"\s*[(\[](?!teacher)(?:[a-z]|To )[^()\[\]]*[)\]]$")
+_PRONOUNS = re.compile(r"[ ,|-]*[(\[]?\b(?:she|he|they|ella|él)/\w+(?:/\w+)?[)\]]?", re.IGNORECASE)
+_DETAILS = re.compile(r" ?\(.*\)|, ?(jr|sr|ii|iii)\b")
 _NOBODY = re.compile(r"(unknown|unidentified|female|male)( speaker)?|speaker|someone.*|desconocido|n/a|[\W\d]*")
 
 
@@ -41,7 +44,8 @@ class Attendance:
 
 
 def role_of(label: str) -> Role:
-    return "teacher" if _TEACHER.fullmatch(fold(label)) else "unknown"
+    is_helping = "(" in label and _OTHER_ADULT.fullmatch(fold(label))
+    return "teacher" if _TEACHER.fullmatch(fold(label)) and not is_helping else "unknown"
 
 
 def stated_role(text: str) -> Role:
@@ -53,10 +57,13 @@ def stated_role(text: str) -> Role:
 
 
 def _spelling(label: str | None) -> str:
-    """Without a stray colon, pronouns or a stage direction."""
-    return _ASIDE.sub("", label or "").strip(" :,`")
+    """Without a stray colon, pronouns or a stage direction. A bare number is a speaker's."""
+    label = _PRONOUNS.sub("", label or "")
+    label = (label if _OTHER_ADULT.fullmatch(fold(label)) else _ASIDE.sub("", label)).strip(" :,`")
+    return f"Speaker {label}" if re.fullmatch(r"\d[\d*]*", label) else label
 
 
+@lru_cache(maxsize=4096)
 def label_key(label: str | None) -> str:
     return fold(_spelling(label)).strip(".")
 
@@ -69,7 +76,7 @@ def identify(pieces: list[Piece], roster: list[Person]) -> Attendance:
         key = label_key(label)
         if _NOBODY.fullmatch(key):
             speakers[key] = Speaker(None, "unknown")
-        elif _UNNAMED_STUDENTS.fullmatch(key) and not _TEACHER.fullmatch(key):
+        elif _UNNAMED_STUDENTS.fullmatch(_DETAILS.sub("", key)) and not _TEACHER.fullmatch(key):
             speakers[key] = Speaker(None, "student")
         else:
             people.setdefault(key, Person(name=label, role=role_of(label)))

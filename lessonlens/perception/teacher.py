@@ -8,7 +8,7 @@ from statistics import fmean
 from lessonlens.linking.names import matching_names
 from lessonlens.linking.words import fold
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import Speaker, label_key
+from lessonlens.perception.speakers import Speaker
 from lessonlens.perception.transcript import Piece
 from lessonlens.perception.turns import join_turns, utterances
 from lessonlens.schema.errors import InputError
@@ -46,9 +46,8 @@ def _teachers(source: Source) -> list[str]:
 
 
 def _recognise(source: Source) -> list[str]:
-    pairs = zip(source.transcript.pieces, source.pieces, source.attendance().speakers, strict=True)
-    heard = {label_key(raw.speaker): (piece, speaker) for raw, piece, speaker in pairs}
-    pieces = [replace(piece, speaker=label_key(piece.speaker) or None) for piece in source.transcript.pieces]
+    heard = dict(zip(source.keys, zip(source.pieces, source.attendance().speakers, strict=True), strict=True))
+    pieces = [replace(piece, speaker=key or None) for piece, key in zip(source.pieces, source.keys, strict=True)]
     has_words = any(piece.text for piece in pieces)
     found = [key for key in (_by_words if has_words else _by_floor)(pieces) if not heard[key][0].role]
     for key in found:
@@ -82,7 +81,7 @@ def _by_words(pieces: list[Piece]) -> list[str]:
 
 
 def _by_floor(pieces: list[Piece]) -> list[str]:
-    """With no words: the voice that, in a class, both talks and takes the floor at least half again as much as any."""
+    """With no words: the voice that, in a class, both talks and takes the floor far more than any other."""
     turns = join_turns(pieces, [Speaker(piece.speaker, "unknown") for piece in pieces])
     time: dict[str | None, float] = defaultdict(float)
     for piece in pieces:

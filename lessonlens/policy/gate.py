@@ -10,9 +10,9 @@ from lessonlens.schema.answers import Answer, Deferral, Reading
 
 @dataclass(frozen=True)
 class Thresholds:
-    support: float = 0.5
-    hedged_support: float = 0.3
-    """For an answer that states its own doubt, with "possibly" or a range."""
+    support: float = 0.55
+    support_with_range: float = 0.3
+    """For a figure that states its own doubt."""
     margin: float = 0.4
     reading: float = 0.8
     """The least confidence that the program says what the question meant."""
@@ -39,6 +39,7 @@ class Pool:
 
 Confidence = Callable[[Pool], float]
 _WORTH_OFFERING = 0.12
+_MOSTLY_UNDERSTOOD = 0.5
 
 
 def pooled(hypotheses: Sequence[Hypothesis]) -> list[Pool]:
@@ -67,7 +68,7 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
         if a.status == "answered" and a.reading and a.program
     ]
     margin = top.probability - (pools[1].probability if len(pools) > 1 else 0)
-    if margin < thresholds.margin and len(readings) > 1 and total >= thresholds.support:
+    if margin < thresholds.margin and len(readings) > 1 and total >= _MOSTLY_UNDERSTOOD:
         deferral = Deferral(
             "ambiguous", "That can be read in more than one way, and the answers differ. Which do you mean?"
         )
@@ -79,10 +80,8 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
         )
         return deferral.answer().model_copy(update={"readings": readings})
     support = round(in_reading * (answer.support or 0), 3)
-    if support < (thresholds.hedged_support if answer.possibly or answer.range else thresholds.support):
-        text = (
-            f"The evidence is too uncertain to answer; check it, or ask to see the moments. As detected: {answer.text}"
-        )
+    if support < (thresholds.support_with_range if answer.range else thresholds.support):
+        text = f"The evidence is too uncertain to rely on, so check the quotes. As detected: {answer.text}"
         return answer.model_copy(
             update={"status": "deferred", "reason": "low_support", "value": None, "text": text, "support": support}
         )

@@ -20,7 +20,6 @@ from lessonlens.perception.readers.files import read_bytes
 from lessonlens.perception.readers.plan import read_plan
 from lessonlens.perception.readers.roster import read_roster
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import label_key
 from lessonlens.perception.teacher import settle_teacher
 from lessonlens.policy.wording import listed
 from lessonlens.runtime.hub import model_folder
@@ -151,7 +150,7 @@ def who_is_who(header: LessonHeader) -> str:
 def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
     transcript = READERS[path.suffix.lower()](path)
     if not transcript.pieces:
-        raise InputError(f"{path}: it holds no speech")
+        raise InputError("; ".join([f"{path}: it holds no speech", *transcript.warnings]))
     if options.labels and transcript.pieces[0].row is None:
         raise InputError(f"{path}: --labels reads the codes in a spreadsheet, and this is none")
     return Source(
@@ -165,8 +164,7 @@ def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
 
 def _carry_over(earlier: Source, source: Source, same_file: bool, options: ImportOptions) -> None:
     """Corrections survive a re-import. In a changed file, "Speaker 2" may be someone else, so those don't."""
-    keys = {label_key(piece.speaker) for piece in source.transcript.pieces}
-    keys = {key for key in keys if same_file or not re.search(r"\d", key)}
+    keys = {key for key in source.keys if same_file or not re.search(r"\d", key)}
     if options.teacher:
         keys -= {key for key, role in earlier.roles.items() if role == "teacher"}
     source.names = {key: name for key, name in earlier.names.items() if key in keys}

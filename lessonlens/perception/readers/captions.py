@@ -3,10 +3,12 @@
 The caption libraries skip a broken cue in silence, give no line numbers, and misread Teams' unpadded times.
 """
 
+import datetime
 import html
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from lessonlens.perception.readers.files import read_text, tidy
@@ -21,6 +23,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:v|c|b|i|u|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}", re.IGNORECASE)
 _WORD_TIME = re.compile(r"<[\d:.]+><c>")
 _JUST_PAST_THE_HOUR = 300
+_TIME_OF_DAY_FROM = 6 * 3600
 
 
 def read_captions(path: Path) -> Transcript:
@@ -30,6 +33,7 @@ def read_captions(path: Path) -> Transcript:
 def parse_captions(path: Path, text: str) -> Transcript:
     cues = list(_cues(path, text.split("\n")))
     warnings = _from_zero(cues)
+    cues = _without_highlights(cues) if text.count("<u>") > len(cues) / 3 else cues
     if _WORD_TIME.search(text) or _is_rolling(cues):
         return Transcript(_unrolled(cues), warnings)
     pieces = [piece for cue in cues for piece in _voices(cue)]
@@ -42,26 +46,34 @@ def parse_captions(path: Path, text: str) -> Transcript:
 
 
 def _from_zero(cues: list[Piece]) -> list[str]:
-    """Video editors start their clock at one hour, or at ten."""
-    hours, rest = divmod(min(cue.start or 0 for cue in cues), 3600)
-    if not hours or rest > _JUST_PAST_THE_HOUR:
-        return []
-    shift(cues, -hours * 3600)
-    return [f"its clock starts at {hours:02.0f}:00:00, which is taken as the start of the lesson"]
+    """Video editors start their clock at one hour, or at ten, and some tools write the time of day."""
+    first = min(cue.start or 0 for cue in cues)
+    zero = first - first % 3600 if first % 3600 <= _JUST_PAST_THE_HOUR else first * (first > _TIME_OF_DAY_FROM)
+    shift(cues, -zero)
+    return [f"its clock starts at {datetime.timedelta(seconds=int(zero))}, which is taken as zero"] if zero else []
 
 
 def _names_from_first_lines(cues: list[Piece]) -> list[Piece]:
-    """Older Teams documents, and Meet's captions, give the name a line of its own."""
+    """Older Teams documents give the name a line of its own, and Meet's captions put that in brackets."""
     split = [cue.text.partition("\n") for cue in cues]
     firsts = {name for name, _, _ in split}
-    if all(speech for _, _, speech in split) and len(firsts) < len(cues) and all(map(_is_a_bare_name, firsts)):
-        for cue, (name, _, speech) in zip(cues, split, strict=True):
-            cue.text = f"{name.strip().removeprefix('(').removesuffix(')' * name.startswith('('))}: {tidy(speech)}"
+    always = all(speech and ":" not in name for name, _, speech in split) and len(firsts) < len(cues)
+    always = always and sum(map(_is_a_bare_name, firsts)) >= len(firsts) / 2
+    for cue, (name, _, speech) in zip(cues, split, strict=True):
+        bracketed = re.fullmatch(r"\((.*)\)", name.strip())
+        if always or (bracketed and speech and _is_a_bare_name(bracketed[1])):
+            cue.text = f"{bracketed[1] if bracketed else name.strip()}: {tidy(speech)}"
     return cues
 
 
 def _is_a_bare_name(line: str) -> bool:
-    return could_be_a_name(line) and not re.search(r"[:?!]|[.,]$", line) and not line[0].islower()
+    return could_be_a_name(line) and not re.search(r"[:?!]|[.,]$", line) and line.istitle()
+
+
+def _without_highlights(cues: list[Piece]) -> list[Piece]:
+    """Whisper can repeat a caption for each of its words, with that word underlined."""
+    runs = [list(run) for _, run in groupby(cues, key=lambda cue: _plain(cue.text))]
+    return [replace(run[0], end=run[-1].end) for run in runs]
 
 
 def _cues(path: Path, lines: list[str]) -> Iterator[Piece]:
@@ -77,7 +89,7 @@ def _cues(path: Path, lines: list[str]) -> Iterator[Piece]:
         if end < begin:
             raise InputError(f"{where}: the caption ends before it starts")
         body = _body(lines[start + 1 : following], is_last=following == len(lines))
-        if following == len(lines) and not body:
+        if following == len(lines) and not body and (len(starts) == 1 or len(lines) - start < 3):
             raise InputError(f"{where}: the last caption has no text; the file looks cut off")
         yield Piece(None, body, begin, end, place=f"line {start + 1}")
 

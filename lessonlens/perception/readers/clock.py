@@ -7,6 +7,7 @@ CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
 _CLOCK = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ])?(?:(\d{1,3}):)?(\d{1,3}):([0-5]?\d(?:[.,]\d+)?)\s*(?:([ap])\.?m\.?|z)?", re.IGNORECASE
 )
+_FRAMES = re.compile(r"^(\d\d[:;]\d\d[:;]\d\d)[:;]\d\d$")
 _SECONDS = re.compile(r"(\d{1,6}(?:[.,]\d+)?)\s*s?")
 _DAY_ZERO = datetime.datetime(1899, 12, 31)
 
@@ -27,6 +28,7 @@ def seconds(cell: object) -> float | None:
         case datetime.date():
             return seconds(datetime.datetime.combine(cell, datetime.time()))
     text = str(cell).strip(" []()\t\xa0").replace(",", ".")
+    text = _FRAMES.sub(r"\1", text).replace(";", ":")
     if plain := _SECONDS.fullmatch(text):
         return float(plain[1])
     clock = _CLOCK.fullmatch(text)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lessonlens.perception.readers.clock import CLOCK, seconds
 from lessonlens.perception.readers.files import tidy
-from lessonlens.perception.readers.spoken_text import labelled
+from lessonlens.perception.readers.spoken_text import LABEL, could_be_a_name, labelled
 from lessonlens.perception.readers.timing import rescale
 from lessonlens.perception.transcript import Piece, Transcript
 
@@ -14,14 +14,18 @@ _TIMED = (
     re.compile(rf"[(\[]?{_SPAN}[)\]]?(?: [-–|])?(?: (?P<rest>.*))?"),
     re.compile(rf"(?P<name>[^:?!]{{1,60}}?):? ?[(\[]{_SPAN}[)\]]:? (?P<rest>.*)"),
 )
+_IN_COLUMNS = re.compile(rf"^([^\t:]{{1,60}}?):?(?:\t| {{3,}})({CLOCK})(?:\t| {{3,}})(?=\S)")
+_CAPITALISED = r"((?:[A-ZÀ-Þ][\w.'-]{0,20} ){0,3}[A-ZÀ-Þ\d][\w'-]{0,20})"
+_OTHER_LABELS = (re.compile(rf"^{_CAPITALISED}()$"), re.compile(rf"^{_CAPITALISED} [-–—] (.+)$"))
+_NUMBER = re.compile(r"^\d{1,4}[.)]? (?=\D)")
 _SENTENCES_OF_PLAIN_TALK = 20
 
 
 def read_dialogue(path: Path, lines: list[str]) -> Transcript | None:
     cues: list[Piece] = []
     block_times: dict[int, float | None] = {}
-    for number, line in enumerate(map(tidy, lines), 1):
-        line = re.sub(r"^\*\*(.{1,60}?):?\*\*:?", r"\1:", line)
+    lines = [tidy(_IN_COLUMNS.sub(r"\1 (\2): ", line)) for line in lines]
+    for number, line in enumerate(_with_colons(_without_numbers(_without_heading_block(lines))), 1):
         timed = next(filter(None, (pattern.fullmatch(line) for pattern in _TIMED)), None)
         if timed and not timed["rest"]:
             block_times[len(cues)] = seconds(timed["start"])
@@ -40,10 +44,48 @@ def read_dialogue(path: Path, lines: list[str]) -> Transcript | None:
         pieces = labelled(cues)
     if not named and all(piece.start is None for piece in pieces):
         return Transcript(pieces) if _is_talk(pieces) else None
+    # Meeting notes have headings with colons too, but none comes twice.
+    if (
+        "Summary" in lines
+        and named
+        and len({p.speaker for p in pieces if p.speaker}) == len({p.turn_label for p in pieces if p.speaker})
+    ):
+        return None
     opening = next(i for i, piece in enumerate(pieces) if (piece.speaker if named else piece.start is not None))
     pieces = _joined(pieces[opening:])
     rescale(pieces, on_a_clock=False)
     return Transcript(pieces)
+
+
+def _without_heading_block(lines: list[str]) -> list[str]:
+    """Such as "Teacher: Ms. Reyes", "Class: 4B" and "Date: Monday", set off above the talk."""
+    first = next((index for index, line in enumerate(lines) if line), 0)
+    last = next((index for index in range(first, len(lines)) if not lines[index]), 0)
+    block = [LABEL.fullmatch(line) for line in lines[first:last]]
+    fields = [match for match in block if match]
+    is_heading = any(not could_be_a_name(field[1]) or field[1].lower() in ("class", "observer") for field in fields)
+    is_talk = any(field[2].endswith((".", "?", "!")) and len(field[2].split()) > 3 for field in fields)
+    return (
+        [""] * last + lines[last:] if is_heading and not is_talk and len(block) <= 12 and any(lines[last:]) else lines
+    )
+
+
+def _without_numbers(lines: list[str]) -> list[str]:
+    """Researchers number their lines."""
+    numbered = sum(bool(_NUMBER.match(line)) for line in lines) > 0.7 * sum(map(bool, lines))
+    return [_NUMBER.sub("", line) for line in lines] if numbered else lines
+
+
+def _with_colons(lines: list[str]) -> list[str]:
+    """Where names stand on lines of their own, or before a dash, in place of a colon."""
+    filled = sum(map(bool, lines))
+    if sum(bool(LABEL.fullmatch(line) or re.search(f"{CLOCK}$", line)) for line in lines) >= filled / 5:
+        return lines
+    for pattern in _OTHER_LABELS:
+        names = [match[1] for line in lines if (match := pattern.fullmatch(line)) and could_be_a_name(match[1])]
+        if len(names) > filled / 3 and len(set(names)) < len(names):
+            return [pattern.sub(r"\1: \2", line).strip() if pattern.fullmatch(line) else line for line in lines]
+    return lines
 
 
 def _is_talk(pieces: list[Piece]) -> bool:

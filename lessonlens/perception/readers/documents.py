@@ -21,6 +21,9 @@ _TOOLS_OWN = re.compile(
     r"transcribed (by|with) .{0,80}|[^:]{1,80} (started|stopped) transcription|(transcription|meeting) ended after .*"
     r"|this editable transcript was .*|[^:]{1,80} (ha )?(inici|det[eu]|par)\w+ la transcripci[oó]n"
     r"|la (transcripci[oó]n|reuni[oó]n) (finaliz|ha finaliz|termin).*|esta transcripci[oó]n editable .*"
+    r"|[^:]{1,80} ((hat die )?transkription (gestartet|beendet)|a \w+ la transcription)"
+    r"|(la |a )?(transcri|reuni)\w+ (termin|encerr|s'est).*"
+    r"|(cette transcription modifiable|esta transcrição editável) .*"
     r"|[^:]{1,80} (joined|left) the meeting|page \d+( of \d+)?|[-=_*]{3,}|[\[(]?end of (transcript|recording)[\])]?",
     re.IGNORECASE,
 )
@@ -53,7 +56,7 @@ def _speech_only(lines: list[str]) -> list[str]:
     titles = [
         index
         for index, line in enumerate(lines[:-2])
-        if len(line) < 200 and not line.startswith("\t") and ": " not in line and _TITLE.fullmatch(tidy(line))
+        if len(line) < 200 and not line.startswith("\t") and _TITLE.fullmatch(tidy(line))
     ]
     # A running head repeats on every page, so only its first use opens the speech.
     firsts = {tidy(lines[index]): index for index in reversed(titles)}

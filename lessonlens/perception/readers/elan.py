@@ -10,7 +10,8 @@ from lessonlens.perception.transcript import Piece, Transcript
 from lessonlens.schema.errors import InputError
 
 _NOT_SPEECH = re.compile(
-    r"(?<![a-z])(note|comment|code|coding|move|gesture|gaze|action|activity|phase|event|translation|gloss|noise)s?(?![a-z])"
+    r"(?<![a-z])(note|comment|code|coding|move|gesture|gaze|action|activity|phase|event|translation|gloss|noise"
+    r"|nota|comentario|gesto|mirada|codigo|actividad|traduccion|commentaire|geste|kommentar)s?(?![a-z])"
 )
 
 

@@ -38,7 +38,9 @@ def read_text(path: Path) -> str:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8 (“CSV UTF-8”)") from error
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8 (in Excel, “CSV UTF-8”)"
+        ) from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: this is binary data, not UTF-8 text")
@@ -58,6 +60,8 @@ def read_grids(path: Path) -> list[list[Row]]:
     if path.suffix.lower() == ".docx":
         return [[[cell.text for cell in row.cells] for row in table.rows] for table in _document(path).tables]
     text = read_text(path)
+    if text.startswith("start\tend\ttext\n"):  # Whisper quotes nothing, so its quotation marks are speech
+        return [[list(line.split("\t", 2)) for line in text.split("\n")]]
     csv.field_size_limit(MAX_FILE_BYTES)
     grids: list[list[Row]] = []
     problems: list[str] = []
@@ -98,7 +102,7 @@ def _document(path: Path) -> "Document":
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(f"{path}: this is not a whole Word document ({error})") from error
+        raise InputError(f"{path}: this is not a whole Word document") from error
 
 
 def _sheets(path: Path) -> list[list[Row]]:

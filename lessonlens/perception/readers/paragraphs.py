@@ -10,7 +10,7 @@ from lessonlens.perception.readers.spoken_text import LABEL, could_be_a_name, is
 from lessonlens.perception.readers.timing import from_time_of_day, rescale
 from lessonlens.perception.transcript import Piece, Transcript
 
-_NAME, _TIME = r"(?P<name>[^\s\d:?!][^:?!]{0,60}?)", rf"(?P<time>{CLOCK})"
+_NAME, _TIME = r"(?P<name>[^\s:?!\[][^:?!]{0,60}?)", rf"(?P<time>{CLOCK})"
 _ZOOM = re.compile(rf"\[{_NAME}\] +{_TIME}")
 _REV = re.compile(rf"{_NAME}:? *[(\[]{_TIME}[)\]]:?")
 _HEADINGS = (
@@ -21,7 +21,7 @@ _HEADINGS = (
     re.compile(rf"[(\[]?{_TIME}[)\]]?\s+(?:[-–] )?(?P<name>[^\s\d:?!][^:?!]{{0,60}}?)(?<![.,]):?"),  # Word
 )
 _BARE_TIME = re.compile(rf"[(\[]?({CLOCK})[)\]]?:?")
-_DATE = re.compile(r".*\b\d{4}\b.*|(mon|tue|wed|thu|fri|sat|sun)\w*, .*", re.IGNORECASE)
+_DATE = re.compile(r".*[ ,/.-]\d{4},?( .*)?|\d{4}-\d\d-\d\d.*|(mon|tue|wed|thu|fri|sat|sun)\w*, .*", re.IGNORECASE)
 
 
 def read_paragraphs(path: Path, lines: list[str]) -> Transcript | None:
@@ -61,7 +61,7 @@ def _headings(pattern: re.Pattern[str], lines: list[str]) -> dict[int, re.Match[
         for index, match in found
         if match
         and could_be_a_name(match["name"])
-        and not _DATE.fullmatch(match["name"])
+        and not _DATE.fullmatch(match["name"].partition("(")[0].strip())
         # "We stop at 10:30" is speech.
         and not (pattern in _HEADINGS[3:] and match["name"].split()[-1].islower())
     }

@@ -10,13 +10,14 @@ from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Person
 
 _HEADINGS = {
-    "name": "name|student|studentname|fullname|firstname|pupil|userfullname|givenname"
-    "|nombre|nombrecompleto|estudiante|alumno|prenom|vorname|nom|nome|eleve|schuler",
-    "surname": "lastname|surname|familyname|apellido|apellidos|nom|nachname",
-    "group": "group|team|table|grupo",
-    "role": "role|rol",
+    "name": "firstname|givenname|first|prenom|vorname|name|studentname|fullname|userfullname|student|names|students"
+    "|pupil|nombre|nombrecompleto|estudiante|alumno|nom|nome|eleve|schuler",
+    "surname": "lastname|surname|familyname|last|apellido|apellidos|nomdefamille|nom|nachname|name",
+    "group": "group|groups|groupname|team|table|grupo|grupos|groupe|groupes|gruppe",
+    "role": "role|roles|rol",
 }
-_GRADEBOOK_FILLER = {"points possible", "test student", "total", "totals", "average"}
+_FILLER = re.compile(r"points( possible)?|test student|totals?|(class )?average|date|(class )?(list|roster)")
+_SUFFIX = re.compile(r", ?((?:Jr|Sr|II|III|IV)\b\.?)")
 
 
 def _bare_list(path: Path, grids: list[list[Row]]) -> Table:
@@ -32,21 +33,27 @@ def _bare_list(path: Path, grids: list[list[Row]]) -> Table:
     return Table(["Name"], {"name": 0}, [(number, [name]) for number, name in names])
 
 
+def _full_name(table: Table, row: Row) -> str:
+    given, surname = table.text(row, "name"), table.text(row, "surname")
+    if table.columns.get("surname", table.columns["name"]) == table.columns["name"]:
+        surname, _, given = _SUFFIX.sub(r" \1", given).rpartition(",")
+    # Beside a first name, a column headed "Name" may hold the whole name.
+    return tidy(surname if given and given in surname.split() else f"{given} {surname}")
+
+
 def read_roster(path: Path) -> list[Person]:
     grids = read_grids(path)
     table = max(tables(grids, _HEADINGS, "name"), key=lambda table: len(table.columns), default=None)
     table = table or _bare_list(path, grids)
     people: dict[str, Person] = {}
+    repeats = any(re.search("event name|join time", heading, re.IGNORECASE) for heading in table.header)
     for number, row in table.rows:
-        surname, _, given = table.text(row, "name").rpartition(",")
-        is_split = table.columns.get("surname", table.columns["name"]) != table.columns["name"]
-        name = " ".join(f"{given} {surname or table.text(row, 'surname') * is_split}".split())
-        if name in people and "Event name" in table.header:  # a Moodle log has a row for each click
-            continue
-        if name in people:
+        name = _full_name(table, row)
+        if name in people and not repeats:  # a log has a row for each visit
             raise InputError(f"{path}, row {number}: {name!r} is listed twice; add an initial to tell them apart")
-        if any(map(str.isalpha, name)) and name.lower() not in _GRADEBOOK_FILLER:
+        if any(map(str.isalpha, name)) and not _FILLER.fullmatch(name.lower()):
             stated = table.text(row, "role") or ("teacher" if role_of(name) == "teacher" else "student")
+            stated = re.sub("enrollment|editing", "", stated, flags=re.IGNORECASE)
             people[name] = Person(name=name, role=stated_role(stated), group=table.text(row, "group") or None)
     if not people:
         raise InputError(f"{path}: the roster lists nobody")

@@ -19,6 +19,8 @@ def read_talkbank(path: Path) -> Transcript:
     from pylangacq import CHAT
 
     text = read_text(path)
+    if "@Begin" in text and "@End" not in text:
+        raise InputError(f"{path}: it has no @End; the file looks cut off")
     try:
         chat = CHAT.from_strs([text], strict=False)
     except ValueError as error:

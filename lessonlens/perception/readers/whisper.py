@@ -48,6 +48,5 @@ def read_whisper(path: Path) -> Transcript:
         voices = Counter(word.speaker for word in segment.words or [] if word.speaker)
         speaker = segment.speaker or max(voices, key=voices.__getitem__, default=None)
         if (said := tidy(segment.text)) and not is_a_note(said):
-            name = f"Speaker {speaker}" if speaker and speaker.isdigit() else speaker
-            pieces.append(Piece(name, said, segment.start, segment.end, f"segment {number}"))
+            pieces.append(Piece(speaker, said, segment.start, segment.end, f"segment {number}"))
     return Transcript(in_order(pieces))
