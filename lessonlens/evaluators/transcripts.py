@@ -9,7 +9,8 @@ from pathlib import Path
 
 from lessonlens.evaluators.question_sets import Verdict, verdict
 from lessonlens.perception.grounding import perceive
-from lessonlens.perception.readers.coded_text import read_coded_text
+from lessonlens.perception.labels import Labels
+from lessonlens.perception.readers.coded_text import line_labels, read_coded_text
 from lessonlens.perception.readers.files import read_lines
 from lessonlens.perception.source import Source
 from lessonlens.perception.transcript import Piece, Transcript
@@ -29,6 +30,8 @@ class Case:
     question: str
     answer: Answer
     gold: Answer
+    agreed: bool
+    """A second coder's codes give the same answer."""
 
     @property
     def verdict(self) -> Verdict:
@@ -45,14 +48,27 @@ def ask_transcripts(paths: Sequence[Path]) -> Iterator[Case]:
             captions = Path(folder, "heard.vtt")
             captions.write_text(_timed_captions(pieces, chance), encoding="utf-8")
             lens.import_files(captions, replace=True)
-            coded, _ = perceive(Source(file=path.name, transcript=Transcript(pieces), labels=labels), "coded")
-            lens.archive.store(coded, fingerprint="", replace=True)
+            for name, given in (("coded", labels), ("recoded", _second_codes(path, labels))):
+                coded, _ = perceive(Source(file=path.name, transcript=Transcript(pieces), labels=given), name)
+                lens.archive.store(coded, fingerprint="", replace=True)
             students = [person.name for person in coded.header.people if person.role == "student"]
             bilingual = read_lines(path)[0].partition(" | ")[2].split() != ["en"]
             for question, program in questions:
                 student = chance.choice(students)
-                asked, gold = question.format(student=student), lens.run(program.format(student=student), "coded")
-                yield Case(path.stem, bilingual, asked, lens.ask(asked, "heard"), gold)
+                asked = question.format(student=student)
+                gold, second = (lens.run(program.format(student=student), name) for name in ("coded", "recoded"))
+                yield Case(
+                    path.stem, bilingual, asked, lens.ask(asked, "heard"), gold, verdict(second, gold) == "right"
+                )
+
+
+def _second_codes(path: Path, first: dict[int, Labels]) -> dict[int, Labels]:
+    """From a file beside the lesson, with a line number and its codes on each line."""
+    file = path.with_suffix(".codes")
+    if not file.exists():
+        return first
+    codes = {int(number): given for number, *given in map(str.split, filter(None, read_lines(file)))}
+    return {number: line_labels(codes.get(number, []), str(file)) for number in first}
 
 
 def _timed_captions(pieces: list[Piece], chance: random.Random) -> str:
@@ -71,7 +87,8 @@ def tally(cases: Sequence[Case]) -> dict[str, dict[str, float]]:
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for case in cases:
         hedged = case.verdict == "wrong" and bool(case.answer.possibly or case.answer.range)
-        for group in ("all", "bilingual" if case.bilingual else "English"):
+        language = "bilingual" if case.bilingual else "English"
+        for group in ("all", language, *(["agreed", f"agreed, {language}"] if case.agreed else [])):
             groups[group].update([case.verdict, "cases", *["wrong_but_hedged"] * hedged])
     shares = ("right", "deferred", "wrong", "wrong_but_hedged")
     return {

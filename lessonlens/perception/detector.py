@@ -6,16 +6,17 @@ import shutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from lessonlens.perception.acts import HEADS, OUTPUTS, Utterance, columns
-from lessonlens.perception.windows import encode, windows
+from lessonlens.perception.windows import Encoded, Window, encode, windows
 from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.compiling import compiled_folder, session
 from lessonlens.runtime.hub import model_folder
@@ -28,7 +29,8 @@ ADAPTER, SETTINGS = "detector.safetensors", "detector.json"
 Array = NDArray[np.float32]
 Chances = dict[str, Array]
 """For each head, a row for each sentence and a column for each label."""
-_LAYOUT = 1
+_LAYOUT = 2
+_MOST_THREADS = 8
 _FIRST_POSITION = 2  # the base model keeps the first two for padding
 
 
@@ -36,7 +38,7 @@ class Network:
     def __init__(self, weights: Path) -> None:
         folder = compiled_folder(f"detector-{_LAYOUT}", __name__, weights / ADAPTER, BASE)
         with ThreadPoolExecutor() as threads:
-            loading = threads.submit(session, folder / "encoder.onnx")
+            loading = threads.submit(session, folder / "encoder.onnx", 1)
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._session = loading.result()
         self._words, self._positions, self._features = (
@@ -46,15 +48,25 @@ class Network:
     def outputs(self, utterances: Sequence[Utterance]) -> Array:
         lesson = encode(utterances, self.tokenizer)
         outputs = np.zeros((len(utterances), OUTPUTS), np.float32)
-        for window in progress(list(windows(lesson.bounds)), "Marking speech acts"):
-            tokens = lesson.tokens[window.tokens]
-            inputs = (
-                self._words[tokens] + self._positions[: len(tokens)] + lesson.features[window.tokens] @ self._features
-            )
-            by_token = self._session.run(None, {"x": inputs[None]})[0][0]
-            edges = lesson.bounds[window.sentences.start : window.sentences.stop + 1] - window.tokens.start
-            outputs[window.sentences] = np.add.reduceat(by_token[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None]
+        cut = list(windows(lesson.bounds))
+        # A window for each core is faster than all cores on one window.
+        with ThreadPoolExecutor(min(psutil.cpu_count(logical=False) or 1, _MOST_THREADS)) as threads:
+            results = threads.map(partial(self._judged, lesson), cut)
+            for window, judged in zip(progress(cut, "Marking speech acts"), results, strict=True):
+                outputs[window.sentences] = judged
         return outputs
+
+    def _judged(self, lesson: Encoded, window: Window) -> Array:
+        tokens = lesson.tokens[window.tokens]
+        inputs = (
+            self._words[tokens]
+            + self._positions[: len(tokens)]
+            + np.einsum("tf,fw->tw", lesson.features[window.tokens], self._features)
+        )
+        by_token = self._session.run(None, {"x": inputs[None]})[0][0]
+        edges = lesson.bounds[window.sentences.start : window.sentences.stop + 1] - window.tokens.start
+        means: Array = np.add.reduceat(by_token[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None]
+        return means
 
 
 def softmax(outputs: Array) -> Array:
@@ -97,7 +109,7 @@ def _compile(folder: Path, weights_folder: Path) -> None:
     }
     weights = with_adapter(weights, weights_folder / ADAPTER)
     graph = BertGraph(weights, json.loads((base / "config.json").read_text(encoding="utf-8")))
-    states = graph.encoder("x", "encoder.")
+    states = graph.encoder("x", "encoder.", coarse=True)
     graph.op("Add", graph.op("MatMul", states, weights["heads.weight"].T), weights["heads.bias"], name="outputs")
     graph.save(["x"], ["outputs"], folder / "encoder.onnx")
     graph.save_embeddings("encoder.", _FIRST_POSITION, folder)

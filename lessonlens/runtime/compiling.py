@@ -44,7 +44,8 @@ def compiled_folder(name: str, compiler: str, adapter: Path | None, base: str) -
     return folder
 
 
-def session(path: Path) -> Any:
+def session(path: Path, threads: int = 0) -> Any:
+    """With 0 threads, one for each core."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the runtime loads; by default it reports to its maker
     import onnxruntime
 
@@ -52,5 +53,6 @@ def session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # Idle threads would otherwise spin, and take the processor from the sandbox.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
