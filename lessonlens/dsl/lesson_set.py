@@ -190,6 +190,8 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         turn_text.str.ends_with(said)
     )
     ends_turn = is_last_sentence.otherwise(~turn_text.str.contains(r"\?[^?]*\w[^?]*$")).fill_null(True)
+    # Wait time is exact to the punctuation, so that a detector's doubt about "Tell me more." can't move it.
+    ends_turn &= ~(pl.col("kind_confidence").is_not_null() & said.str.contains("[.!]$")).fill_null(False)
     backward, addressed = _PREDICATE.is_in(_ANSWERS_THE_TURN_BEFORE), pl.col("to").is_not_null()
     recipients = {
         name: pl.when(addressed).then(name).when(backward).then(f"previous_{column}").otherwise(f"next_{column}")

@@ -1,18 +1,20 @@
 """A lesson's sentences, each with the chance of every label, and the fields that facts about them share."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lessonlens.perception.acts import HEADS
-from lessonlens.perception.detector import Chances, default_detector
+from lessonlens.perception.detector import Array, Chances, default_detector
 from lessonlens.perception.source import Source
 from lessonlens.perception.transcript import Piece
 from lessonlens.perception.turns import Sentence, Turn, utterances
 from lessonlens.schema.facts import Provenance
 
 Fields = dict[str, Any]
+_QUESTION_MARK = re.compile(r"[?？؟][\"”’')]*$")
 KEPT_FROM = 0.1
 """Facts this likely are stored. Under 0.5 they don't count, but they show how an answer could be wrong."""
 
@@ -58,6 +60,7 @@ def hear(source: Source, turns: list[Turn]) -> Speech:
     sentences = [(turn, sentence) for turn in turns for sentence in turn.sentences]
     detector = default_detector()
     chances = detector.chances(utterances(turns))
+    _trust_closing_question_marks(sentences, chances["question"])
     rows: dict[int | None, list[int]] = {}
     for index, (_, sentence) in enumerate(sentences):
         rows.setdefault(sentence.first.row, []).append(index)
@@ -70,3 +73,11 @@ def hear(source: Source, turns: list[Turn]) -> Speech:
                 chances[head][index] = np.eye(len(HEADS[head].labels))[column if index == likeliest else 0]
             coded[head].update(rows[row])
     return Speech(source, turns, sentences, chances, coded, detector.name, detector.misses)
+
+
+def _trust_closing_question_marks(sentences: list[tuple[Turn, Sentence]], chances: Array) -> None:
+    """A teacher who stops at a question mark has asked something: the transcriber heard it, and the floor passed."""
+    for index, (turn, sentence) in enumerate(sentences):
+        if turn.speaker.role == "teacher" and sentence is turn.sentences[-1] and _QUESTION_MARK.search(sentence.text):
+            chances[index, 0] = 0
+            chances[index] /= chances[index].sum()

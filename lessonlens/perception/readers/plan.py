@@ -49,7 +49,7 @@ def read_plan(path: Path) -> list[Planned]:
         steps = [step for step in steps if step.start is not None or step.length] or steps
     else:
         raise InputError(f"{path}, row 1: no column of activities; head it “Activity”")
-    steps = [step for step in steps if step.name and step.name.lower() != "total"]
+    steps = [step for step in steps if any(map(str.isalnum, step.name)) and step.name.lower() != "total"]
     if not 0 < len(steps) <= _MOST_ACTIVITIES:
         raise InputError(f"{path}: a plan lists 1 to {_MOST_ACTIVITIES} activities, and this has {len(steps)}")
     return _from_zero(path, steps)
