@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint install
 
 demo: install
-	$(BIN)/lessonlens tour
+	$(BIN)/lessonlens demo
 
 test: install
 	$(BIN)/pytest

@@ -6,6 +6,7 @@ from lessonlens.agent.backends.interface import Candidate
 from lessonlens.agent.card import UNFITTED
 from lessonlens.schema.vocabulary import VOCABULARY
 
+TOKEN = "test-token"
 PEOPLE = [
     {"name": "Ms. Tanaka", "role": "teacher"},
     {"name": "Odile", "role": "student", "group": "Group 1"},

@@ -3,11 +3,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from builders import SMALL_LESSON, write_facts
+from builders import SMALL_LESSON, TOKEN, write_facts
 
 from lessonlens import LessonLens
 from lessonlens.agent.backends.built_in import BuiltIn
 from lessonlens.sandbox.supervisor import Sandbox
+from lessonlens.web.app import Server
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +41,23 @@ def empty(sandbox, built_in):
 def lens(empty, tmp_path):
     empty.import_files(write_facts(tmp_path, SMALL_LESSON))
     return empty
+
+
+@pytest.fixture
+def serve():
+    """Starts the real server for a LessonLens, on a free loopback port, and gives its address."""
+    running = []
+
+    def start(lens):
+        server = Server(lens, 0, TOKEN)
+        running.append((server, threading.Thread(target=server.run)))
+        running[-1][1].start()
+        return server.address
+
+    yield start
+    for server, thread in running:
+        server.stop()
+        thread.join()
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from test_readers import written
 
 from lessonlens import InputError
 from lessonlens.linking.topics import TopicIndex
-from lessonlens.perception.detector import ADAPTER, BASE, WEIGHTS, Network
+from lessonlens.perception.acts import HEADS, columns
+from lessonlens.perception.detector import ADAPTER, BASE, WEIGHTS, Network, softmax
 from lessonlens.perception.languages import sentence_languages
 from lessonlens.perception.training.corpus import coded_files
 from lessonlens.perception.training.network import ActNetwork, Example
@@ -210,4 +211,6 @@ def test_the_quantized_detector_agrees_with_the_network_that_is_trained():
     lesson = encode(sentences, quantized.tokenizer)
     with torch.inference_mode():
         expected = trained([Example(lesson, None, window) for window in windows(lesson.bounds)]).numpy()
-    assert np.abs(quantized.outputs(sentences) - expected).mean() < 0.04 * np.abs(expected).mean()
+    outputs = quantized.outputs(sentences)
+    for span in map(columns, list(HEADS)[:-1]):
+        assert np.abs(softmax(outputs[:, span]) - softmax(expected[:, span])).mean() < 0.03

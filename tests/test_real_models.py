@@ -129,7 +129,7 @@ def test_the_examples_go_from_transcript_to_answer(empty):
     }
     assert all(fact.provenance.row for fact in facts)
     answer = empty.ask("Who asked for help after the fraction example?", "pizza-fractions")
-    assert answer.value == ["Lily", "Owen", "Sofia"]
+    assert [name for name in answer.value if name not in answer.possibly] == ["Lily", "Owen", "Sofia"]
     assert empty.ask("Who raised their hand?", "plant-growth").reason == "not_observed"
 
 

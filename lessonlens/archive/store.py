@@ -29,9 +29,21 @@ CREATE TABLE IF NOT EXISTS lessons (
     id TEXT PRIMARY KEY, header TEXT NOT NULL, file TEXT NOT NULL, fingerprint TEXT NOT NULL, turns INTEGER NOT NULL
 );
 CREATE TABLE IF NOT EXISTS sources (lesson TEXT PRIMARY KEY, source TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS corrections (lesson TEXT PRIMARY KEY, kept TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS exchanges (
+    lesson TEXT, class TEXT, question TEXT NOT NULL, program TEXT, understood REAL NOT NULL, deferral TEXT,
+    id INTEGER PRIMARY KEY AUTOINCREMENT
+);
+CREATE TABLE IF NOT EXISTS pins (
+    question TEXT NOT NULL, program TEXT NOT NULL UNIQUE, id INTEGER PRIMARY KEY AUTOINCREMENT
+);
 CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
+"""
+_OPTED_OUT = """
+SELECT DISTINCT name.value FROM corrections, json_each(kept, '$.overrides.opted_out') AS name
+WHERE json_extract(kept, '$.header.class') = ?
 """
 
 
@@ -54,7 +66,7 @@ class Archive:
             self._files.mkdir(mode=0o700, exist_ok=True)
             if not self._catalogue.exists():
                 self._catalogue.touch(mode=0o600)
-            with self._connection() as database:
+            with self.connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version < FORMAT_VERSION:
                     database.executescript(_CREATE)
@@ -67,21 +79,21 @@ class Archive:
             )
 
     def entries(self) -> list[Entry]:
-        with self._connection() as database:
+        with self.connection() as database:
             rows = database.execute("SELECT header, file, fingerprint, turns FROM lessons ORDER BY id").fetchall()
         return [_entry(*row) for row in rows]
 
     def find(self, lesson_id: str) -> Entry | None:
-        with self._connection() as database:
+        with self.connection() as database:
             return _find(database, lesson_id)
 
     def entry(self, lesson_id: str) -> Entry:
-        with self._connection() as database:
+        with self.connection() as database:
             return _require(database, lesson_id)
 
     def read(self, lesson_ids: Sequence[str]) -> tuple[list[LessonHeader], pl.DataFrame]:
         """The lessons as they all stood at one moment."""
-        with self._connection() as database:
+        with self.connection() as database:
             database.execute("BEGIN")
             entries = [_require(database, lesson_id) for lesson_id in lesson_ids]
             paths = [self._files / entry.file for entry in entries]
@@ -98,11 +110,28 @@ class Archive:
 
     def source(self, lesson_id: str) -> str | None:
         """What the lesson was perceived from; None if it came as facts."""
-        with self._connection() as database:
+        with self.connection() as database:
             row = database.execute("SELECT source FROM sources WHERE lesson = ?", [lesson_id]).fetchone()
         return row[0] if row else None
 
-    def store(self, lesson: Lesson, fingerprint: str, replace: bool = False, source: str | None = None) -> None:
+    def corrections(self, lesson_id: str) -> str | None:
+        """What a teacher has said of the lesson, with the lesson as it was before that."""
+        with self.connection() as database:
+            row = database.execute("SELECT kept FROM corrections WHERE lesson = ?", [lesson_id]).fetchone()
+        return row[0] if row else None
+
+    def opted_out(self, class_name: str) -> list[str]:
+        with self.connection() as database:
+            return [name for (name,) in database.execute(_OPTED_OUT, [class_name])]
+
+    def store(
+        self,
+        lesson: Lesson,
+        fingerprint: str,
+        replace: bool = False,
+        source: str | None = None,
+        corrections: str | None = None,
+    ) -> None:
         lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
         table = to_table(lesson_id, lesson.facts)
         turns = sum(fact.predicate == "turn" for fact in lesson.facts)
@@ -121,6 +150,8 @@ class Archive:
             database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
             if source is not None:
                 database.execute("INSERT INTO sources VALUES (?, ?)", [lesson_id, source])
+            if corrections is not None:
+                database.execute("INSERT INTO corrections VALUES (?, ?)", [lesson_id, corrections])
             database.execute("DELETE FROM loose_files WHERE file = ?", [file])
             database.execute("COMMIT")
 
@@ -129,17 +160,18 @@ class Archive:
             database.execute("BEGIN IMMEDIATE")
             for entry in [_require(database, lesson_id) for lesson_id in lesson_ids]:
                 _unlist(database, entry.header.lesson)
+                database.execute("DELETE FROM exchanges WHERE lesson = ?", [entry.header.lesson])
             database.execute("COMMIT")
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def connection(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self._catalogue, timeout=120, isolation_level=None)) as database:
             database.execute("PRAGMA secure_delete = ON")
             yield database
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        with FileLock(self.folder / "write.lock", mode=0o600), self._connection() as database:
+        with FileLock(self.folder / "write.lock", mode=0o600), self.connection() as database:
             try:
                 yield database
             finally:
@@ -172,3 +204,4 @@ def _unlist(database: sqlite3.Connection, lesson_id: str) -> None:
     database.execute("INSERT INTO loose_files SELECT file FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM sources WHERE lesson = ?", [lesson_id])
+    database.execute("DELETE FROM corrections WHERE lesson = ?", [lesson_id])

@@ -6,13 +6,14 @@ import sys
 
 import typer
 
-from lessonlens.cli import lessons, models, questions
+from lessonlens.cli import lessons, models, questions, serving
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
 from lessonlens.schema.errors import InputError, ModelError
 
 # Typer's own tracebacks would print local variables, and with them children's words.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(serving.app)
 app.add_typer(lessons.app)
 app.add_typer(questions.app)
 app.add_typer(models.train, name="train")

@@ -161,3 +161,14 @@ def transcripts(
             say(f"{case.verdict}: {case.lesson}: {case.question} ({case.answer.support})")
             say(f"  want {case.gold.text.rpartition(': ')[2]}\n  got  {case.answer.text.rpartition(': ')[2]}")
     say(json.dumps(tally(cases), indent=1))
+
+
+@measure.command()
+def web(
+    upload: Annotated[Path, typer.Argument(help="A long transcript to import meanwhile.")],
+    clients: Annotated[int, typer.Option(min=1, max=100)] = 20,
+) -> None:
+    """Time many clients asking the HTTP API at once, during an import."""
+    from lessonlens.evaluators.web_load import ask_during_import
+
+    say(json.dumps(ask_during_import(upload, clients)))

@@ -19,9 +19,9 @@ from lessonlens.cli.options import (
     UnsureOption,
     open_lens,
 )
+from lessonlens.cli.serving import EXAMPLES
 
 app = typer.Typer()
-_EXAMPLES = Path(__file__).parents[1] / "examples"
 _TOUR = (
     ("Who asked for help after the fraction example?", "pizza-fractions"),
     ("What share of the talk time was mine?", "plant-growth"),
@@ -110,7 +110,7 @@ def batch(
 def tour(context: typer.Context) -> None:
     """Import the example lessons into a temporary archive, and ask them a few questions."""
     lens = open_lens(context, Path(context.with_resource(tempfile.TemporaryDirectory())))
-    lens.import_files(_EXAMPLES)
+    lens.import_files(EXAMPLES)
     for question, lesson in _TOUR:
         say(f'\n$ lessonlens ask "{question}" --lesson {lesson}', "cyan")
         show(lens.ask(question, lesson))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from lessonlens.dsl.job import SETTLED_FROM, Job
+from lessonlens.dsl.job import IMAGINED_FROM, SETTLED_FROM, Job
 from lessonlens.dsl.values import World
 from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.vocabulary import QUESTIONS
@@ -11,7 +11,6 @@ from lessonlens.schema.vocabulary import QUESTIONS
 _RESAMPLINGS = 60
 _FEWEST_RESAMPLINGS = 5
 _MOST_ROWS = 1_000_000
-_IMAGINED_FROM = 2**31
 _CONFIDENCE = pl.col("confidence")
 _IS_ACTIVITY = pl.col("predicate") == "activity"
 
@@ -58,7 +57,9 @@ def _with_details_changed(facts: pl.DataFrame) -> pl.DataFrame:
     return facts.with_columns(
         predicate=pl.when(mistaken).then(other_kind).otherwise("predicate"),
         label=pl.when(other_activity).then(pl.lit("another activity")).otherwise("label"),
-        row=pl.when(other_activity).then(pl.col("row") + pl.lit(_IMAGINED_FROM // 2, pl.UInt32)).otherwise("row"),
+        row=pl.when(other_activity)
+        .then(pl.col("row") + pl.lit(IMAGINED_FROM + IMAGINED_FROM // 2, pl.UInt32))
+        .otherwise("row"),
         recipient=pl.when(mistaken & (pl.col("predicate") == "praise")).then(None).otherwise("recipient"),
     ).drop("mistaken")
 
@@ -82,7 +83,7 @@ def _missed(job: Job) -> pl.DataFrame:
     """For each turn, an imagined fact whose confidence is the detector's rate of missing one altogether."""
     turns = job.facts.filter(pl.col("predicate") == "turn").join(job.misses, on="lesson", maintain_order="left_right")
     imagined = turns.filter(pl.col("actor").is_null() | (pl.col("actor") == pl.col("role"))).with_columns(
-        row=pl.int_range(pl.len(), dtype=pl.UInt32) + pl.lit(_IMAGINED_FROM, pl.UInt32),
+        row=pl.int_range(pl.len(), dtype=pl.UInt32) + pl.lit(IMAGINED_FROM, pl.UInt32),
         predicate="missed",
         sort=pl.col("missed").replace(dict.fromkeys(QUESTIONS, "question")),
         confidence=pl.col("rate").clip(upper_bound=COUNTS_FROM - 1e-6),

@@ -4,11 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from lessonlens.dsl.job import Outcome
+from lessonlens.dsl.job import IMAGINED_FROM, Outcome
 from lessonlens.dsl.values import Facts, Figures, Names, World
 from lessonlens.schema.answers import MAX_EVIDENCE
+from lessonlens.schema.facts import COUNTS_FROM
 
 _STANDING = pl.col("case") == 0
+_WORTH_CHECKING, _MOST_NEAR_MISSES = 0.1, 10
 
 
 def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcome:
@@ -28,8 +30,18 @@ def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcom
         .join(citable, on="row")
         .sort("main", "order", descending=[True, False])
     )
+    short = world.facts.filter(
+        pl.col("confidence").is_between(_WORTH_CHECKING, COUNTS_FROM, "left"), pl.col("row") < IMAGINED_FROM
+    )
+    near = (
+        short.join(evidence.filter("main"), on=["case", "row"], how="semi")
+        .unique("row")
+        .sort("confidence", "row", descending=True)
+    )
     doubts = (world.unattributed, world.against_absence, world.unmarked)
-    table, rows, *counts = pl.collect_all([values, cited, *map(_distinct_rows, doubts)], engine="in-memory")
+    table, rows, missed, *counts = pl.collect_all(
+        [values, cited, near.select("row").head(_MOST_NEAR_MISSES), *map(_distinct_rows, doubts)], engine="in-memory"
+    )
     by_case: list[list[Any]] = [[] for _ in range(cases)]
     for case, *cells in table.iter_rows():
         by_case[case].append(cells if len(cells) > 1 else cells[0])
@@ -37,7 +49,7 @@ def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcom
     if isinstance(result, Figures):
         shaped = [dict(cells) if result.kind else next(iter(cells), None) for cells in by_case]
     shown = rows["row"].head(MAX_EVIDENCE).to_list()
-    return Outcome(shaped, shown, rows.height, *(count.item() for count in counts))
+    return Outcome(shaped, shown, rows.height, missed["row"].to_list(), *(count.item() for count in counts))
 
 
 def _distinct_rows(frames: list[pl.LazyFrame]) -> pl.LazyFrame:

@@ -7,6 +7,8 @@ import polars as pl
 
 from lessonlens.dsl.checker import Call
 
+IMAGINED_FROM = 2**31
+"""Row numbers from here on belong to no stored fact."""
 SETTLED_FROM = 0.95
 """A fact this confident is taken as it stands, and is never resampled."""
 
@@ -29,6 +31,8 @@ class Outcome:
     """The value, followed by what it became each time that the doubtful facts were resampled."""
     evidence: list[int]
     evidence_total: int
+    near_misses: list[int]
+    """Facts that don't count, but were evidence in some resampling."""
     unattributed: int
     against_absence: int
     unmarked_lessons: int

@@ -145,6 +145,10 @@ def _on_dates(
     return (scope,) if len(peers) == len(catalogue()) else tuple(lessons_in((scope,), peers))
 
 
+def class_scope(class_name: str) -> tuple[str, ...]:
+    return (f"class:{class_name}",)
+
+
 def lessons_in(scope: Sequence[str], lessons: Sequence[LessonHeader]) -> list[str]:
     """The ids that a program's scope covers."""
     ids = {header.lesson for header in lessons}
@@ -157,7 +161,7 @@ def lessons_in(scope: Sequence[str], lessons: Sequence[LessonHeader]) -> list[st
             first, last = dates[1] or "", dates[3] or ("9" if dates[2] else dates[1])
             found = {lesson for day, lesson in _dated(lessons) if first <= str(day) <= last}
         else:
-            found = set()
+            found = {header.lesson for header in lessons if (part,) == class_scope(header.class_name or "")}
         if not found:
             raise Deferral("unknown_name", f"No lesson in the archive matches “{part}”.")
         chosen |= found

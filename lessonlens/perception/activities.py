@@ -26,6 +26,7 @@ _ONE_ANNOUNCEMENT = 2
 _SAID_AGAIN = 2
 """Within this many turns."""
 _LONG_INTO_A_TURN = 8
+_SURE_OF_ITS_KIND = 0.8
 _SUGGESTIVE = 0.02
 _BY_THE_PLAN_ALONE = 0.7
 
@@ -135,8 +136,9 @@ def _without_repeats(starts: list[_Start]) -> list[_Start]:
                 )
             )
             continue
-        current = next((earlier.name for earlier in reversed(kept) if earlier.confidence >= COUNTS_FROM), None)
-        if start.name != current or current == _NAMES["example"]:
+        current = next((earlier for earlier in reversed(kept) if earlier.confidence >= COUNTS_FROM), None)
+        goes_on = current and current.name == start.name and (current.kind_confidence or 0) >= _SURE_OF_ITS_KIND
+        if not goes_on or start.name == _NAMES["example"]:
             kept.append(start)
     return kept
 

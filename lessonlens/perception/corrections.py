@@ -6,6 +6,7 @@ from lessonlens.linking.names import matching_names
 from lessonlens.perception.readers.files import tidy
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import label_key
+from lessonlens.perception.turns import join_turns
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Lesson
@@ -13,10 +14,10 @@ from lessonlens.schema.lessons import Lesson
 _LONGEST_NAME = 100
 
 
-def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str, Role]) -> None:
-    """Renaming someone to another speaker's name merges the two. A role may be given by the old name or the new."""
+def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
+    """A name that another speaker has merges the two. A role goes by either name. Returns who became whom."""
     people = {person.name: person for person in source.attendance().people}
-    labels = {piece.speaker: label_key(piece.speaker) for piece in source.transcript.pieces if piece.speaker}
+    labels = {piece.speaker: label_key(piece.speaker) for piece in source.labelled if piece.speaker}
     heard_as = {key: speaker.name for key, speaker in zip(source.keys, source.attendance().speakers, strict=True)}
     keys = {label: {key} for label, key in labels.items() if not heard_as[key]} | {
         name: source.keys_of(name) for name in people
@@ -37,9 +38,10 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
         source.roles = {key: role for key, role in source.roles.items() if role != "teacher"}
     for name, role in roles.items():
         source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
+    return renamed
 
 
-def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, Role]) -> None:
+def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
     """For a lesson that came as facts: its turns and acts stay as they were given."""
     header = lesson.header
     renamed = _resolved(names, [person.name for person in header.people])
@@ -59,6 +61,26 @@ def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, 
         meant = _one_of(renamed.get(name, name), [person.name for person in header.people])
         for person in header.people:
             person.role = role if person.name == meant else person.role
+    return renamed
+
+
+def reassign_source(source: Source, number: int, name: str) -> None:
+    attendance = source.attendance()
+    turns = join_turns(source.pieces, attendance.speakers)
+    first = sum(len(turn.pieces) for turn in turns[: number - 1])
+    # Under a label that already stands for that person, the turn follows any later renaming.
+    labels = {speaker.name: piece.speaker for piece, speaker in zip(source.labelled, attendance.speakers, strict=True)}
+    source.reassigned |= dict.fromkeys(
+        source.anchors[first : first + len(turns[number - 1].pieces)], labels.get(name) or name
+    )
+
+
+def reassign_facts(lesson: Lesson, number: int, name: str) -> None:
+    people = {person.name: person.key for person in lesson.header.people}
+    key = people[_one_of(name, people)]
+    for fact in lesson.facts:
+        if fact.turn == number and fact.predicate != "activity":
+            fact.args, fact.unnamed = [key, *fact.args[1:]], None
 
 
 def _resolved(names: Mapping[str, str], known: Collection[str]) -> dict[str, str]:

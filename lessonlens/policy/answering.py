@@ -89,25 +89,31 @@ def _answer(
     outcome = sandbox.run(make_job(call, lessons, bindings))
     value = _value(outcome.values[0], call, lessons)
     firm = firmness(outcome.values, call.type)
-    text = " ".join([sentence(read, value, call.type, firm), *_caveats(call, outcome, bindings, lessons)])
+    notes = _caveats(call, outcome, bindings, lessons)
     return Answer(
         status="answered",
         value=value,
-        text=text,
+        text=" ".join([sentence(read, value, call.type, firm), *notes]),
+        notes=notes,
+        unit=call.type.unit,
+        per=call.type.key if call.type.kind is Kind.TABLE else None,
+        near_misses=_evidence(outcome.near_misses, lessons),
         reading=read,
         program=str(program),
         support=firm.chance * bindings.certainty,
-        evidence=[
-            Evidence(
-                fact=fact.pop("id"), speaker=fact.pop("person"), text=fact.pop("text") or fact["turn_text"], **fact
-            )
-            for fact in _facts(outcome.evidence, lessons)
-        ],
+        evidence=_evidence(outcome.evidence, lessons),
         evidence_total=outcome.evidence_total,
         possibly=firm.possibly,
         range=firm.range,
         left_out={lesson: why for lesson, (_, why) in bindings.left_out.items()},
     )
+
+
+def _evidence(rows: list[int], lessons: LessonSet) -> list[Evidence]:
+    return [
+        Evidence(fact=fact.pop("id"), speaker=fact.pop("person"), text=fact.pop("text") or fact["turn_text"], **fact)
+        for fact in _facts(rows, lessons)
+    ]
 
 
 def _facts(rows: list[int], lessons: LessonSet) -> list[dict[str, Any]]:
@@ -123,7 +129,8 @@ def _value(value: Any, call: Call, lessons: LessonSet) -> Any:
         case Kind.NUMBER:
             return plain(value)
         case Kind.TABLE:
-            return {key: plain(number) for key, number in value.items()}
+            in_order = [h.lesson for h in lessons.headers if h.lesson in value] if call.type.key == "lesson" else value
+            return {key: plain(value[key]) for key in in_order}
         case Kind.NAMES if not value and call.operator.is_superlative:
             return None
         case Kind.FACTS:

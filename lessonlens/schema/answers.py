@@ -38,6 +38,10 @@ class Answer(BaseModel):
     possibly: list[str] = []
     range: tuple[float, float] | None = None
     left_out: dict[str, str] = {}
+    notes: list[str] = []
+    unit: str | None = None
+    per: str | None = None
+    near_misses: list[Evidence] = []
 
 
 class Deferral(Exception):  # an outcome, not a fault

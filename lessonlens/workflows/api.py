@@ -1,6 +1,7 @@
 """The Python API."""
 
 import datetime
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from os import PathLike
@@ -28,7 +29,8 @@ class LessonLens:
 
     def __init__(self, archive: AnyPath | None = None, model: ModelSettings | None = None) -> None:
         self.archive = Archive(None if archive is None else Path(archive))
-        self._model = model or ModelSettings()
+        self.model = model or ModelSettings()
+        self._one_question = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -73,18 +75,32 @@ class LessonLens:
         self, lesson: str, names: Mapping[str, str] | None = None, roles: Mapping[str, Role] | None = None
     ) -> LessonHeader:
         """`names` is from old to new; a name that another speaker has merges the two."""
-        from lessonlens.workflows.correcting import correct_speakers
+        from lessonlens.workflows.correcting import revising
 
         if wrong := set((roles or {}).values()) - {"teacher", "student", "unknown"}:
             raise InputError(f"{wrong.pop()!r} is no role; use teacher, student or unknown")
-        return correct_speakers(self.archive, lesson, names or {}, roles or {})
+        with revising(self.archive, lesson) as draft:
+            draft.correct_speakers(names or {}, roles or {})
+        return self.archive.entry(lesson).header
 
     def delete(self, *lessons: str) -> None:
         self.archive.delete(lessons)
 
-    def ask(self, question: str, lesson: str | None = None, previous: Answer | None = None) -> Answer:
-        """Without `lesson`, over the whole archive. With `previous`, it may be a follow-up to that answer."""
-        return self.asker.ask(question, lesson, previous, self.backends)
+    def ask(
+        self, question: str, lesson: str | None = None, previous: Answer | None = None, class_name: str | None = None
+    ) -> Answer:
+        """Without `lesson`, over the class or the whole archive. With `previous`, it may follow on from that answer."""
+        with self._one_question:
+            return self.asker.ask(question, lesson, previous, self.backends, class_name)
+
+    def warm_up(self) -> None:
+        """Loads what the first question would wait for."""
+        from lessonlens.agent.backends.built_in import BuiltIn
+
+        self.sandbox.start()
+        with self._one_question:
+            if isinstance(first := self.backends[0], BuiltIn):
+                first.model  # noqa: B018
 
     def run(self, program: str, lesson: str | None = None) -> Answer:
         return self.asker.run(program, lesson)
@@ -108,7 +124,7 @@ class LessonLens:
 
     @cached_property
     def backends(self) -> list["Backend"]:
-        settings = self._model
+        settings = self.model
         backends: list[Backend] = []
         if settings.model is None or settings.only_when_unsure:
             from lessonlens.agent.backends.built_in import BuiltIn

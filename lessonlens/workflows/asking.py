@@ -11,7 +11,7 @@ from lessonlens.archive.store import Archive
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.syntax import Program, parse
 from lessonlens.linking.question import KnownNames
-from lessonlens.linking.scope import lessons_in, split_scope
+from lessonlens.linking.scope import class_scope, lessons_in, split_scope
 from lessonlens.policy.answering import hypotheses
 from lessonlens.policy.gate import Hypothesis, Pool, Thresholds, decide
 from lessonlens.sandbox.supervisor import Sandbox
@@ -29,7 +29,8 @@ class Asker:
         # A lesson's file is never rewritten, so its name says whether the tables are still good.
         self._tables = lru_cache(maxsize=8)(self._load)
 
-    def run(self, text: str, lesson: str | None) -> Answer:
+    def run(self, text: str, lesson: str | None, understood: float = 1.0) -> Answer:
+        """`understood` is the confidence in the reading, for a program that a model wrote earlier."""
         program = parse(text)
         self._sandbox.start()
         try:
@@ -37,13 +38,22 @@ class Asker:
         except Deferral as deferral:
             return deferral.answer(program=str(program))
         # Its author chose the reading; only a name that fits two people leaves that in doubt.
-        return decide(hypotheses(program, 1.0, lessons, self._sandbox), lambda pool: pool.probability, Thresholds())
+        found = hypotheses(program, 1.0, lessons, self._sandbox)
+        thresholds = Thresholds(reading=Thresholds.reading * understood)
+        return decide(found, lambda pool: pool.probability * understood, thresholds)
 
-    def ask(self, question: str, lesson: str | None, previous: Answer | None, backends: Sequence[Backend]) -> Answer:
+    def ask(
+        self,
+        question: str,
+        lesson: str | None,
+        previous: Answer | None,
+        backends: Sequence[Backend],
+        class_name: str | None = None,
+    ) -> Answer:
         """Each back end takes the question only if the one before it was unsure."""
         for backend in backends:
             try:
-                answer = judge(self.attempt(question, lesson, previous, backend))
+                answer = judge(self.attempt(question, lesson, previous, backend, class_name))
             except Deferral as deferral:
                 return deferral.answer()
             except ModelError as error:
@@ -52,14 +62,24 @@ class Asker:
                 break
         return answer
 
-    def attempt(self, question: str, lesson: str | None, previous: Answer | None, backend: Backend) -> Attempt:
+    def attempt(
+        self,
+        question: str,
+        lesson: str | None,
+        previous: Answer | None,
+        backend: Backend,
+        class_name: str | None = None,
+    ) -> Attempt:
         question = " ".join(question.encode(errors="replace").decode().split())
         if not question or len(question) > MAX_QUESTION:
             raise InputError(f"a question takes 1 to {MAX_QUESTION} characters; this one has {len(question)}")
         self._sandbox.start()
         current = None if lesson is None else self._archive.entry(lesson).header
         catalogue = cache(lambda: [entry.header for entry in self._archive.entries()])
-        question, scope = split_scope(question, current, catalogue, datetime.date.today())
+        in_reach = cache(lambda: [header for header in catalogue() if class_name in (None, header.class_name)])
+        question, scope = split_scope(question, current, in_reach, datetime.date.today())
+        if class_name:
+            scope = class_scope(class_name) if scope in ((), ("all",)) else tuple(lessons_in(scope, in_reach()))
         earlier = parse(previous.program) if previous and previous.program else None
         known = _known(self._lessons(scope, lesson), catalogue() if backend.is_remote else None)
 

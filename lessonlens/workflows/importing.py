@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal
 
 from pydantic import ValidationError
@@ -26,6 +26,7 @@ from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
+from lessonlens.workflows.correcting import Draft, stored_overrides, stored_source
 
 _FACT_FILE = ".jsonl"
 _NO_LESSON = re.compile("readme|licen[cs]e|source|notice", re.IGNORECASE)
@@ -42,6 +43,8 @@ class ImportOptions:
     plan: Path | None = None
     labels: bool = False
     """Take the codes in a spreadsheet as human facts."""
+    uploaded_as: str | None = None
+    """The file's own name, where it came through the web page."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ def _import(
     if suffix not in (*READERS, _FACT_FILE):
         raise InputError(f"{path}: LessonLens reads {', '.join(READERS)} and .facts.jsonl files")
     lesson = read_fact_file(path) if suffix == _FACT_FILE else None
-    wanted = options.id if options.id is not None else lesson.header.lesson if lesson else path.stem
+    wanted = options.id if options.id is not None else lesson.header.lesson if lesson else _name(path, options).stem
     try:
         LessonHeader(lesson=wanted)
     except ValidationError as error:
@@ -113,15 +116,15 @@ def _import(
         has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
         hint = ["to apply new options to it, add --replace"] if has_options or options.labels else []
         return Imported(path, "unchanged", lesson_id, existing.turns, hint)
-    if lesson_id != wanted and not existing and not in_folder:
+    if lesson_id != wanted and not existing and not in_folder and not options.uploaded_as:
         raise InputError(f"{path}: a different file is already the lesson {wanted!r}; use --id NAME or --replace")
     messages: list[str] = []
     source = None
     if lesson is None:
         source = _source(path, options, roster)
         model_folder(ENCODER)  # fetched now, so that questions about topics later need no network
-        if existing and (earlier := archive.source(lesson_id)):
-            _carry_over(Source.model_validate_json(earlier), source, existing.fingerprint == fingerprint, options)
+        if existing and (earlier := stored_source(archive, lesson_id)):
+            _carry_over(earlier, source, existing.fingerprint == fingerprint, options)
         try:
             messages = [*source.transcript.warnings, *settle_teacher(source, options.teacher)]
             lesson, warnings = perceive(source, lesson_id)
@@ -133,10 +136,11 @@ def _import(
     header, before = lesson.header, existing.header if existing else lesson.header
     header.lesson = lesson_id
     header.class_name = options.class_name or header.class_name or before.class_name
+    header.title = header.title or before.title
     header.date = options.date or header.date or before.date
-    archive.store(
-        lesson, fingerprint, replace=existing is not None, source=source.model_dump_json() if source else None
-    )
+    draft = Draft(lesson, source, stored_overrides(archive, lesson_id), fingerprint)
+    draft.join_class(archive)
+    header = draft.save(archive, replace=existing is not None).header
     speakers = who_is_who(header) if source else ""
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)
     return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages, speakers)
@@ -147,6 +151,10 @@ def who_is_who(header: LessonHeader) -> str:
     return "; ".join(f"{role}: {listed(names)}" for role, names in roles.items() if names)
 
 
+def _name(path: Path, options: ImportOptions) -> PurePath:
+    return PurePath(options.uploaded_as or path.name)
+
+
 def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
     transcript = READERS[path.suffix.lower()](path)
     if not transcript.pieces:
@@ -154,7 +162,7 @@ def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
     if options.labels and transcript.pieces[0].row is None:
         raise InputError(f"{path}: --labels reads the codes in a spreadsheet, and this is none")
     return Source(
-        file=path.name.encode(errors="replace").decode(),
+        file=_name(path, options).name.encode(errors="replace").decode(),
         transcript=transcript,
         roster=roster,
         plan=read_plan(options.plan) if options.plan else [],
@@ -164,6 +172,7 @@ def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
 
 def _carry_over(earlier: Source, source: Source, same_file: bool, options: ImportOptions) -> None:
     """Corrections survive a re-import. In a changed file, "Speaker 2" may be someone else, so those don't."""
+    source.reassigned = earlier.reassigned
     keys = {key for key in source.keys if same_file or not re.search(r"\d", key)}
     if options.teacher:
         keys -= {key for key, role in earlier.roles.items() if role == "teacher"}

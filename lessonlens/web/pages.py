@@ -1,0 +1,180 @@
+"""The pages. They only read; every change goes through the API."""
+
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from lessonlens.archive.notes import Notes
+from lessonlens.linking.words import fold
+from lessonlens.perception.readers import READERS
+from lessonlens.policy.wording import clock, figure
+from lessonlens.schema.lessons import LessonHeader
+from lessonlens.schema.vocabulary import extended
+from lessonlens.web import presenting
+from lessonlens.web.api_questions import HISTORY_SHOWN
+from lessonlens.web.state import Chat, Lens, LessonId
+from lessonlens.web.timeline import timeline
+from lessonlens.workflows.api import LessonLens
+from lessonlens.workflows.conversation import Conversation, answer_of, rerun
+from lessonlens.workflows.correcting import Draft, markable, stored_overrides
+from lessonlens.workflows.overview import Figure, figures, suggestions
+
+router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
+_LESSONS_LISTED = 200
+_LESSONS_FOR_A_PIN = 30
+
+
+def _link(path: str, **query: object) -> str:
+    given = {name.removesuffix("_"): value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"link": _link, "next_steps": presenting.NEXT_STEPS}
+_templates.filters |= {
+    "clock": clock,
+    "figure": figure,
+    "act_name": presenting.act_name,
+    "support_in_words": presenting.support_in_words,
+    "for_the_page": presenting.for_the_page,
+    "result": presenting.result,
+    "sentence": presenting.sentence,
+    "why": presenting.why,
+    "rows": presenting.rows,
+    "extent": presenting.extent,
+    "quotes": presenting.quotes,
+}
+
+
+def page(template: str, lens: LessonLens, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(model=lens.model, **values), status)
+
+
+def _newest_first(lens: LessonLens) -> list[LessonHeader]:
+    return sorted(lens.lessons(), key=lambda header: str(header.date or "9"), reverse=True)
+
+
+def _classes(headers: list[LessonHeader]) -> list[str]:
+    return sorted({header.class_name for header in headers if header.class_name})
+
+
+@lru_cache(maxsize=64)
+def _overview(chat: Conversation, version: str) -> tuple[list[Figure], list[tuple[str, str]]]:
+    """A lesson's file is never rewritten, so its name serves as the version."""
+    return list(figures(chat.run)), suggestions(chat.run, across_lessons=False)
+
+
+def _lesson_values(lens: LessonLens, lesson: str) -> dict[str, Any]:
+    chat, version, stored = Conversation(lens, lesson), lens.archive.entry(lesson).file, lens.facts(lesson)
+    shown, suggested = _overview(chat, version)
+    pinned = [Figure(pin.question, "A pinned question.", rerun(lens, pin.program, lesson)) for pin in chat.notes.pins()]
+    return {"header": stored.header, "timeline": timeline(stored), "figures": shown + pinned, "suggested": suggested}
+
+
+def _titles(lens: LessonLens, only: str | None) -> dict[str, str]:
+    headers = [lens.archive.entry(only).header] if only else lens.lessons()
+    return {header.lesson: header.title for header in headers if header.title}
+
+
+def _chat_values(chat: Conversation) -> dict[str, Any]:
+    return {
+        "chat": chat,
+        "titles": _titles(chat.lens, chat.lesson),
+        "said": [(exchange, answer_of(chat.lens, exchange)) for exchange in chat.history(HISTORY_SHOWN)],
+    }
+
+
+@router.get("/")
+def lessons(lens: Lens, q: str = "") -> HTMLResponse:
+    def matches(header: LessonHeader) -> bool:
+        words = [
+            header.lesson,
+            header.title,
+            header.class_name,
+            header.date,
+            *(person.name for person in header.people),
+        ]
+        text = fold(" ".join(str(word) for word in words if word))
+        return all(word in text for word in fold(q).split())
+
+    headers = _newest_first(lens)
+    found = list(filter(matches, headers))
+    values = {"lessons": found[:_LESSONS_LISTED], "found": len(found), "any": bool(headers), "search": q}
+    return page("lessons", lens, classes=_classes(headers), accepted=",".join([*READERS, ".jsonl"]), **values)
+
+
+@router.get("/lesson")
+def lesson_page(lens: Lens, lesson: LessonId) -> HTMLResponse:
+    values = _lesson_values(lens, lesson)
+    vocabulary = extended(values["header"].observed)
+    acts = [vocabulary[name] for name in markable(values["header"])]
+    is_marked = bool(stored_overrides(lens.archive, lesson).marks)
+    return page("lesson", lens, acts=acts, is_marked=is_marked, **values, **_chat_values(Conversation(lens, lesson)))
+
+
+@router.get("/report")
+def report(lens: Lens, lesson: LessonId) -> HTMLResponse:
+    return page("report", lens, **_lesson_values(lens, lesson))
+
+
+@router.get("/people")
+def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
+    draft = Draft.load(lens.archive, lesson)
+    turns = [fact for fact in draft.lesson.facts if fact.predicate == "turn" and fact.args]
+    samples = {fact.args[0]: str(fact.value or "") for fact in sorted(turns, key=lambda fact: len(str(fact.value)))}
+    return page(
+        "people",
+        lens,
+        header=draft.lesson.header,
+        overrides=draft.overrides,
+        turns=Counter(fact.args[0] for fact in turns),
+        samples=samples,
+        roster=[person.name for person in draft.source.roster] if draft.source else [],
+        classes=_classes(lens.lessons()),
+    )
+
+
+@router.get("/ask")
+def ask_across(chat: Chat) -> HTMLResponse:
+    headers = chat.lens.lessons()
+    suggested = suggestions(chat.run, across_lessons=True) if headers else []
+    return page(
+        "ask", chat.lens, classes=_classes(headers), any=bool(headers), suggested=suggested, **_chat_values(chat)
+    )
+
+
+@router.get("/said")
+def said(lens: Lens, number: int) -> HTMLResponse:
+    """One exchange, for the script to add to a chat."""
+    exchange = Notes(lens.archive).exchange(min(abs(number), 2**62))
+    return page(
+        "said", lens, exchange=exchange, answer=answer_of(lens, exchange), titles=_titles(lens, exchange.lesson)
+    )
+
+
+@router.get("/pinned")
+def pinned(lens: Lens) -> HTMLResponse:
+    headers = _newest_first(lens)[:_LESSONS_FOR_A_PIN][::-1]
+    answers = [
+        (pin, [(header, rerun(lens, pin.program, header.lesson)) for header in headers])
+        for pin in Notes(lens.archive).pins()
+    ]
+    return page("pinned", lens, pins=answers, most=_LESSONS_FOR_A_PIN)
+
+
+@router.get("/docs")
+def docs(request: Request, lens: Lens) -> HTMLResponse:
+    """FastAPI's own page loads its scripts from the network."""
+    return page("docs", lens, spec=request.app.openapi())

@@ -1,0 +1,20 @@
+import "./chat.js";
+import "./corrections.js";
+import "./upload.js";
+import { on, saved, send, whileBusy } from "./page.js";
+
+on("click", "[data-send]", (button) => {
+  const { body, confirm: warning, done, then } = button.dataset;
+  if (warning && !confirm(warning)) return;
+  whileBusy(button, async () => {
+    await send(...button.dataset.send.split(" "), body && JSON.parse(body));
+    if (then) location.assign(then);
+    else await saved(done);
+  });
+});
+
+on("click", "[data-print]", () => print());
+
+on("click", "[data-turn]", (mark) => {
+  location.hash = `turn-${mark.dataset.turn}`;
+});

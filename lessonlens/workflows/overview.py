@@ -1,0 +1,79 @@
+"""What a lesson's page shows before anything is asked. Every figure is a program."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from lessonlens.schema.answers import Answer
+
+Run = Callable[[str], Answer]
+_FIGURES = (
+    ("Teacher talk", "turn | of_which | by teacher | share time", "The teacher's part of everyone's talk."),
+    ("Wait time", "wait | average time", "The mean gap between a teacher's question and the next turn."),
+    ("Teacher questions", "question | by teacher | count", "Open and closed questions together."),
+    ("Not heard", "turn | by students | who_not", "Students who were present and took no turn."),
+    (
+        "Asked for help",
+        "help_request | by students | who",
+        "Students who asked for help, or said that they were stuck.",
+    ),
+    ("Talk by student", "turn | per student | total time", "How much each student said."),
+)
+_WITHOUT_NAMES = {
+    "Asked for help": (
+        "Help requests",
+        "help_request | count",
+        "Sentences that ask for help, or say that one is stuck.",
+    ),
+    "Talk by student": (
+        "Words by role",
+        "turn | per role | total words",
+        "How much the teacher and the students said.",
+    ),
+}
+_SUGGESTIONS = (
+    ("Who explained their reasoning?", "explanation | by students | who"),
+    ("Who did I praise?", "praise | by teacher | recipient | by students | who"),
+    ("Show me where students asked for help.", "help_request | by students"),
+    ("Who spoke during group work?", 'turn | by students | during "group work" | who'),
+    ("Which students asked a question?", "question | by students | who"),
+    ("How many turns did each student take?", "turn | per student | count"),
+    ("How many open questions did I ask?", "open_question | by teacher | count"),
+    ("Who took the most turns?", "turn | per student | count | most"),
+    ("How many questions were asked?", "question | count"),
+)
+_ACROSS_LESSONS = (
+    ("How many questions did I ask in each lesson?", "question | by teacher | per lesson | count"),
+    ("What was my average wait time in each lesson?", "wait | per lesson | average time"),
+    ("How many turns did students take in each lesson?", "turn | by students | per lesson | count"),
+    ("How many turns did each student take?", "turn | per student | count"),
+)
+_MOST_SUGGESTED = 4
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    definition: str
+    answer: Answer
+
+
+def figures(run: Run) -> Iterator[Figure]:
+    for title, program, definition in _FIGURES:
+        answer = run(program)
+        in_words = [reading.program for reading in answer.readings if reading.program.endswith(" words")]
+        if in_words:
+            yield Figure(
+                f"{title}, by words", f"{definition} There are no end times, so this counts words.", run(in_words[0])
+            )
+        elif answer.reason == "not_observed" and title in _WITHOUT_NAMES:
+            other_title, other_program, other_definition = _WITHOUT_NAMES[title]
+            yield Figure(other_title, other_definition, run(other_program))
+        else:
+            yield Figure(title, definition, answer)
+
+
+def suggestions(run: Run, across_lessons: bool) -> list[tuple[str, str]]:
+    """Questions with their programs, each of which has been run and found something."""
+    candidates = _ACROSS_LESSONS if across_lessons else _SUGGESTIONS
+    return list(islice((pair for pair in candidates if run(pair[1]).value), _MOST_SUGGESTED))
