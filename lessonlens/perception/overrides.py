@@ -83,7 +83,7 @@ def turn_numbered(lesson: Lesson, number: int) -> Fact:
 
 def _apply(mark: Mark, new_id: str, lesson: Lesson) -> None:
     turn = mark.its_turn(lesson)
-    human = Provenance(detector="teacher", modality="human", source=turn and turn.provenance.source)
+    human = Provenance(detector="teacher", modality="human", source=turn.provenance.source if turn else None)
 
     def is_meant(fact: Fact) -> bool:
         in_place = fact.turn == turn.turn if turn else not mark.turn and fact.start == mark.start

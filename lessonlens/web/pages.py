@@ -111,7 +111,12 @@ def lessons(lens: Lens, q: str = "") -> HTMLResponse:
 
     headers = _newest_first(lens)
     found = list(filter(matches, headers))
-    values = {"lessons": found[:_LESSONS_LISTED], "found": len(found), "any": bool(headers), "search": q}
+    values: dict[str, Any] = {
+        "lessons": found[:_LESSONS_LISTED],
+        "found": len(found),
+        "any": bool(headers),
+        "search": q,
+    }
     return page("lessons", lens, classes=_classes(headers), accepted=",".join([*READERS, ".jsonl"]), **values)
 
 
