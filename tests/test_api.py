@@ -113,20 +113,53 @@ def test_an_absent_student_is_never_silent(client):
 
 
 def test_opting_out_hides_a_student_in_every_lesson_of_the_class_and_can_be_undone(client, lens, tmp_path):
-    share = "turn | of_which | by teacher | share time"
+    share = "turn | of_which | by students | share words"
     before = run(client, share)["value"]
     lens.import_files(write_facts(tmp_path, lesson(SCRIPT, lesson="old")), class_name="4B")
     patch(client, "", **{"class": "4B"})
     client.post("/api/chat", params={"class": "4B"}, json={"question": "Help?", "program": "help_request"})
-    patch(client, "/people", opted_out=["Will"])
+    patch(client, "/people", opted_out={"Will": True})
     lens.import_files(write_facts(tmp_path, lesson(SCRIPT, lesson="new")), class_name="4B")
     for name in ("small", "old", "new"):
         for path in ("/lesson", "/report", "/people", "/api/lesson/facts"):
             assert "entiendo" not in client.get(path, params={"id": name}).raise_for_status().text
     assert "entiendo" not in client.get("/ask", params={"class": "4B"}).raise_for_status().text
     assert (run(client, share)["value"], run(client, "turn | by students | who_not")["value"]) == (before, ["Kwame"])
-    patch(client, "/people", opted_out=[])
+    patch(client, "/people", opted_out={"Will": False})
     assert run(client, HELP, "new")["value"] == ["Renée", "Will"]
+
+
+def test_an_opt_out_follows_the_child_and_no_other(client):
+    def shown(name):
+        return "secret" in client.get("/api/lesson/facts", params={"id": name}).text
+
+    def add(name, label):
+        uploaded(client, f"{name}.txt", f"T: Well?\n{label}: My secret.\nBen: Hi.", **{"class": "4B"})
+
+    add("a", "Speaker 2")
+    add("b", "Speaker 2")
+    patch(client, "/people", "a", opted_out={"Speaker 2": True})
+    assert (shown("a"), shown("b")) == (False, True)
+    patch(client, "/people", "b", names={"Speaker 2": "ana"}, opted_out={"Speaker 2": True})
+    client.put("/api/lesson/roster", params={"id": "b", "name": "a.txt"}, content=b"Ana Lopez\nBen Kim")
+    assert not shown("b")
+    for name in "ab":
+        client.delete("/api/lesson", params={"id": name})
+    add("c", "ANA")
+    add("d", "Speaker 2")
+    patch(client, "/people", "d", names={"Speaker 2": "Ana"})
+    assert (shown("c"), shown("d")) == (False, False)
+    patch(client, "/people", "d", names={"Ana": "Ben", "Ben": "Ana"})
+    assert (shown("c"), shown("d")) == (False, True)
+
+
+def test_an_added_act_stays_with_its_words_when_turns_join_and_all_can_be_undone(client):
+    uploaded(client, "a.txt", "T: Well?\nCara: Four.\nT: Yes.\nBen: Yes.")
+    patch(client, "/turn", "a", turn=3, acts={"praise": True})
+    patch(client, "/turn", "a", turn=2, speaker="T")
+    assert [(fact["speaker"], fact["turn"]) for fact in run(client, "praise", "a")["evidence"]] == [("T", 1)]
+    client.delete("/api/lesson/marks", params={"id": "a"})
+    assert run(client, "turn | count", "a")["value"] == 4
 
 
 def test_a_class_chat_follows_on_and_keeps_to_its_class(client, lens, tmp_path):

@@ -1,5 +1,6 @@
-"""Chat history and pinned questions. They hold programs and not answers, so no quote outlives its lesson."""
+"""Chats, pins and opt-outs. Chats hold programs and not answers, so no quote outlives its lesson."""
 
+from collections.abc import Callable, Collection
 from dataclasses import astuple, dataclass
 
 from lessonlens.archive.store import Archive
@@ -55,6 +56,27 @@ class Notes:
     def forget(self, lesson: str | None, class_name: str | None) -> None:
         with self._archive.connection() as database:
             database.execute(f"DELETE FROM exchanges {_IN_CHAT}", [lesson, class_name])
+
+    def rewrite_programs(self, lesson: str, change: Callable[[str], str]) -> None:
+        with self._archive.connection() as database:
+            database.create_function("changed", 1, change)
+            database.execute(
+                "UPDATE exchanges SET program = changed(program) WHERE lesson = ? AND program NOTNULL", [lesson]
+            )
+
+    def opt_outs(self, class_name: str | None) -> set[str]:
+        return {name for listed_in, name in self.all_opt_outs() if listed_in == class_name}
+
+    def all_opt_outs(self) -> set[tuple[str, str]]:
+        with self._archive.connection() as database:
+            return set(database.execute("SELECT class, name FROM opt_outs"))
+
+    def set_opt_outs(self, class_name: str, names: Collection[str]) -> None:
+        with self._archive.connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.execute("DELETE FROM opt_outs WHERE class = ?", [class_name])
+            database.executemany("INSERT INTO opt_outs VALUES (?, ?)", [(class_name, name) for name in names])
+            database.execute("COMMIT")
 
     def pin(self, pin: Pin) -> None:
         with self._archive.connection() as database:

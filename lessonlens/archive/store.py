@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS lessons (
 );
 CREATE TABLE IF NOT EXISTS sources (lesson TEXT PRIMARY KEY, source TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS corrections (lesson TEXT PRIMARY KEY, kept TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS opt_outs (class TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (class, name));
 CREATE TABLE IF NOT EXISTS exchanges (
     lesson TEXT, class TEXT, question TEXT NOT NULL, program TEXT, understood REAL NOT NULL, deferral TEXT,
     id INTEGER PRIMARY KEY AUTOINCREMENT
@@ -40,10 +41,6 @@ CREATE TABLE IF NOT EXISTS pins (
 CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
-"""
-_OPTED_OUT = """
-SELECT DISTINCT name.value FROM corrections, json_each(kept, '$.overrides.opted_out') AS name
-WHERE json_extract(kept, '$.header.class') = ?
 """
 
 
@@ -119,10 +116,6 @@ class Archive:
         with self.connection() as database:
             row = database.execute("SELECT kept FROM corrections WHERE lesson = ?", [lesson_id]).fetchone()
         return row[0] if row else None
-
-    def opted_out(self, class_name: str) -> list[str]:
-        with self.connection() as database:
-            return [name for (name,) in database.execute(_OPTED_OUT, [class_name])]
 
     def store(
         self,

@@ -10,7 +10,7 @@ import polars as pl
 
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.linking.words import fold
-from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM
+from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, OPTED_OUT
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import QUESTIONS, extended
 
@@ -212,5 +212,6 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         sort=pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question")).otherwise(_PREDICATE),
         ends_turn=ends_turn,
         addressed=addressed,
+        could_be_anyones=pl.col("person").is_null() & pl.col("key").ne_missing(OPTED_OUT),
         **recipients,
     )

@@ -96,7 +96,7 @@ class World:
     def unnamed(self, facts: Facts) -> pl.LazyFrame:
         """Notes the facts that have no named actor, and returns all that could be anyone's."""
         could_be_a_student = pl.col("role").is_in(["student", "unknown"])
-        rows = facts.frame.filter(pl.col("person").is_null(), could_be_a_student).select(FACT)
+        rows = facts.frame.filter("could_be_anyones", could_be_a_student).select(FACT)
         self.unattributed.append(rows)
         return pl.concat([rows, *facts.strays])
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from lessonlens.linking.names import matching_names
 from lessonlens.perception.readers.files import tidy
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import label_key
+from lessonlens.perception.speakers import label_key, names_nobody
 from lessonlens.perception.turns import join_turns
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import Role
+from lessonlens.schema.facts import OPTED_OUT, Role
 from lessonlens.schema.lessons import Lesson
 
 _LONGEST_NAME = 100
@@ -38,7 +38,9 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
         source.roles = {key: role for key, role in source.roles.items() if role != "teacher"}
     for name, role in roles.items():
         source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
-    return renamed
+    # A class list may spell the new name its own way.
+    heard_as = dict(zip(source.keys, (speaker.name for speaker in source.attendance().speakers), strict=True))
+    return {old: next(filter(None, map(heard_as.get, keys[old])), new) for old, new in renamed.items()}
 
 
 def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
@@ -65,6 +67,8 @@ def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, 
 
 
 def reassign_source(source: Source, number: int, name: str) -> None:
+    if name == OPTED_OUT:
+        raise InputError("give the turn to the student by name")
     attendance = source.attendance()
     turns = join_turns(source.pieces, attendance.speakers)
     first = sum(len(turn.pieces) for turn in turns[: number - 1])
@@ -87,6 +91,8 @@ def _resolved(names: Mapping[str, str], known: Collection[str]) -> dict[str, str
     for old, new in names.items():
         if not 0 < len(tidy(new)) <= _LONGEST_NAME:
             raise InputError(f"the new name for {old!r} takes 1 to {_LONGEST_NAME} characters")
+        if names_nobody(new):
+            raise InputError(f"{new!r} doesn't name one person; use a name, or a label such as “Student 2”")
     spelled = {label_key(name): name for name in known}
     return {_one_of(old, known): _spelled_as(tidy(new), old, spelled) for old, new in names.items()}
 

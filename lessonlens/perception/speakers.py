@@ -43,6 +43,15 @@ class Attendance:
     """Speakers who may be, under another name, someone whom the roster would otherwise call silent."""
 
 
+def is_a_stand_in(name: str) -> bool:
+    """A label that tells one voice from another, but only within its lesson."""
+    return bool(re.fullmatch(r"t|teacher|s\d+|(speaker|spk|hablante|participant|student)[ _]?\w{1,3}", fold(name)))
+
+
+def names_nobody(label: str) -> bool:
+    return identify([Piece(label, "", None, None, "")], []).speakers[0].name is None
+
+
 def role_of(label: str) -> Role:
     is_helping = "(" in label and _OTHER_ADULT.fullmatch(fold(label))
     return "teacher" if _TEACHER.fullmatch(fold(label)) and not is_helping else "unknown"

@@ -1,19 +1,16 @@
 """Finds who teaches: by the name given, by their label, or by how they talk."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from statistics import fmean
 
 from lessonlens.linking.names import matching_names
-from lessonlens.linking.words import fold
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import Speaker
+from lessonlens.perception.speakers import Speaker, is_a_stand_in
 from lessonlens.perception.transcript import Piece
 from lessonlens.perception.turns import join_turns, utterances
 from lessonlens.schema.errors import InputError
 
-_STAND_IN = re.compile(r"t|teacher|(speaker|spk|hablante|participant)[ _]?\w{1,3}")
 _SENTENCES_HEARD = 240
 _STRETCHES = 3
 _TALKS_LIKE_A_TEACHER = 0.75
@@ -31,7 +28,7 @@ def settle_teacher(source: Source, given: str | None) -> list[str]:
         return []
     messages = [] if _teachers(source) else _recognise(source)
     if given:
-        stand_ins = [name for name in _teachers(source) if _STAND_IN.fullmatch(fold(name))]
+        stand_ins = [name for name in _teachers(source) if is_a_stand_in(name)]
         if meant or len(stand_ins) != 1:
             speakers = ", ".join(names) or "not named"
             raise InputError(f"--teacher {given!r} does not pick out one speaker; the speakers are {speakers}")

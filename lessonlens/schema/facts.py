@@ -16,6 +16,8 @@ COUNTS_FROM = 0.5
 """The confidence from which a fact counts."""
 THE_CLASS, A_STUDENT = "(the class)", "(a student)"
 """Addressees that name nobody, so that a fact is not given to whoever spoke beside it."""
+OPTED_OUT = "(opted out)"
+"""Someone who is not among the people, and whose talk is known to be nobody else's."""
 
 
 class Provenance(BaseModel):

@@ -8,6 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StringConstraints
 
+from lessonlens.archive.notes import Notes
+from lessonlens.dsl.syntax import parse
 from lessonlens.perception.readers.roster import read_roster
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import LessonHeader
@@ -31,9 +33,9 @@ class Details(BaseModel):
 
 class People(BaseModel):
     names: dict[str, Name] = Field({}, description="From old to new; a name that another speaker has merges the two")
-    roles: dict[str, Literal["teacher", "student", "unknown"]] = {}
-    absent: list[Name] | None = None
-    opted_out: list[Name] | None = Field(None, description="This holds for every lesson of the class")
+    roles: dict[str, Literal["teacher", "student", "unknown"]] = Field({}, description="By their new names")
+    absent: list[Name] | None = Field(None, description="All who were absent, by their old names")
+    opted_out: dict[str, bool] = Field({}, description="Changes, by their old names; these hold for the whole class")
 
 
 class TurnChange(BaseModel):
@@ -77,8 +79,10 @@ def facts(lens: Lens, lesson: LessonId) -> Response:
 def describe(lens: Lens, lesson: LessonId, body: Details) -> None:
     """Sets a lesson's title, class or date."""
     with revising(lens.archive, lesson) as draft:
-        for field in body.model_fields_set:
+        for field in body.model_fields_set - {"class_name"}:
             setattr(draft.lesson.header, field, getattr(body, field) or None)
+        if "class_name" in body.model_fields_set:
+            draft.move_to_class(lens.archive, body.class_name or None)
 
 
 @router.delete("/lesson", status_code=204)
@@ -89,14 +93,14 @@ def delete(lens: Lens, lesson: LessonId) -> None:
 
 @router.patch("/lesson/people", status_code=204)
 def people(lens: Lens, lesson: LessonId, body: People) -> None:
-    """Names and merges speakers, sets their roles, and says who was absent or has opted out, by their new names."""
+    """Names and merges speakers, sets their roles, and says who was absent or has opted out."""
     with revising(lens.archive, lesson) as draft:
-        if body.names or body.roles:
-            draft.correct_speakers(body.names, body.roles)
+        renamed = draft.correct_speakers(lens.archive, body.names, body.roles) if body.names or body.roles else {}
         if body.absent is not None:
-            draft.set_absent(body.absent)
-        if body.opted_out is not None:
-            draft.set_opted_out(body.opted_out)
+            draft.set_absent([renamed.get(name, name) for name in body.absent])
+        for name, out in body.opted_out.items():
+            draft.set_opted_out(lens.archive, renamed.get(name, name), out)
+    Notes(lens.archive).rewrite_programs(lesson, lambda text: str(parse(text).with_texts(lambda t: renamed.get(t, t))))
 
 
 @router.put("/lesson/roster", status_code=204, openapi_extra=_RAW_BODY)
@@ -136,6 +140,6 @@ def correct_fact(lens: Lens, lesson: LessonId, body: Verdict) -> None:
 
 @router.delete("/lesson/marks", status_code=204)
 def undo_marks(lens: Lens, lesson: LessonId) -> None:
-    """Takes back every correction to the lesson's acts."""
+    """Takes back every correction to the lesson's acts, activities and single turns."""
     with revising(lens.archive, lesson) as draft:
-        draft.overrides.marks = []
+        draft.undo()

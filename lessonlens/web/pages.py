@@ -22,7 +22,7 @@ from lessonlens.web.state import Chat, Lens, LessonId
 from lessonlens.web.timeline import timeline
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.conversation import Conversation, answer_of, rerun
-from lessonlens.workflows.correcting import Draft, markable, stored_overrides
+from lessonlens.workflows.correcting import Draft, markable, stored_overrides, stored_source
 from lessonlens.workflows.overview import Figure, figures, suggestions
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
@@ -125,7 +125,8 @@ def lesson_page(lens: Lens, lesson: LessonId) -> HTMLResponse:
     values = _lesson_values(lens, lesson)
     vocabulary = extended(values["header"].observed)
     acts = [vocabulary[name] for name in markable(values["header"])]
-    is_marked = bool(stored_overrides(lens.archive, lesson).marks)
+    source = stored_source(lens.archive, lesson)
+    is_marked = bool(stored_overrides(lens.archive, lesson).marks or (source and source.reassigned))
     return page("lesson", lens, acts=acts, is_marked=is_marked, **values, **_chat_values(Conversation(lens, lesson)))
 
 
@@ -143,7 +144,8 @@ def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
         "people",
         lens,
         header=draft.lesson.header,
-        overrides=draft.overrides,
+        absent=draft.overrides.absent,
+        hidden=draft.hidden(lens.archive),
         turns=Counter(fact.args[0] for fact in turns),
         samples=samples,
         roster=[person.name for person in draft.source.roster] if draft.source else [],

@@ -44,7 +44,7 @@ def support_in_words(support: float) -> str:
 
 def for_the_page(text: str) -> str:
     def in_place(command: re.Match[str]) -> str:
-        step = "add a class list under People" if "roster" in command[0] else "choose them under People"
+        step = "add or check the class list under People" if "roster" in command[0] else "choose them under People"
         return step[0].upper() + step[1:] if command[0][0].isupper() else step
 
     return _COMMANDS.sub(in_place, text)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from lessonlens.schema.facts import COUNTS_FROM, Fact
+from lessonlens.schema.facts import COUNTS_FROM, OPTED_OUT, Fact
 from lessonlens.schema.lessons import Lesson
 
 MOMENTS = ("help_request", "explanation", "praise", "failed_attempt", "hand_raise")
@@ -44,7 +44,8 @@ def timeline(lesson: Lesson) -> Timeline:
     for turn in sorted((fact for fact in lesson.facts if fact.predicate == "turn"), key=lambda fact: fact.turn or 0):
         person = people.get(turn.args[0]) if turn.args else None
         role = person.role if person else turn.unnamed or "unknown"
-        lines[turn.turn] = Line(turn, person.name if person else _UNNAMED.get(role, "Unnamed"), role)
+        unnamed = OPTED_OUT if OPTED_OUT in turn.args else _UNNAMED.get(role, "Unnamed")
+        lines[turn.turn] = Line(turn, person.name if person else unnamed, role)
     ordered = list(lines.values())
     seconds = _place(ordered)
     for fact in sorted(lesson.facts, key=lambda fact: fact.confidence):

@@ -80,7 +80,7 @@ class LessonLens:
         if wrong := set((roles or {}).values()) - {"teacher", "student", "unknown"}:
             raise InputError(f"{wrong.pop()!r} is no role; use teacher, student or unknown")
         with revising(self.archive, lesson) as draft:
-            draft.correct_speakers(names or {}, roles or {})
+            draft.correct_speakers(self.archive, names or {}, roles or {})
         return self.archive.entry(lesson).header
 
     def delete(self, *lessons: str) -> None:

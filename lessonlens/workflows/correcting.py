@@ -1,7 +1,6 @@
 """Corrections to a stored lesson. What was perceived is kept under them, so each can be taken back."""
 
-import datetime
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -9,11 +8,13 @@ from typing import Self
 from filelock import FileLock
 from pydantic import BaseModel
 
+from lessonlens.archive.notes import Notes
 from lessonlens.archive.store import Archive
 from lessonlens.perception.corrections import correct_facts, correct_source, reassign_facts, reassign_source
 from lessonlens.perception.grounding import perceive
-from lessonlens.perception.overrides import Mark, Overrides, mark_on_fact, turn_numbered
+from lessonlens.perception.overrides import Mark, Overrides, could_be_one_person, mark_on_fact, turn_numbered
 from lessonlens.perception.source import Source
+from lessonlens.perception.speakers import is_a_stand_in
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Fact, Role
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
@@ -47,29 +48,31 @@ class Draft:
         under = _Kept.model_validate_json(kept)
         return cls(Lesson(under.header, under.facts), source, under.overrides, entry.fingerprint)
 
+    def hidden(self, archive: Archive) -> set[str]:
+        """The people here who have opted out, in this lesson or in its class."""
+        listed = {*self.overrides.opted_out, *Notes(archive).opt_outs(self.lesson.header.class_name)}
+        people = (person.name for person in self.lesson.header.people)
+        return {name for name in people if any(could_be_one_person(name, other) for other in listed)}
+
     def save(self, archive: Archive, replace: bool = True) -> Lesson:
-        under = _Kept(overrides=self.overrides, header=self.lesson.header, facts=self.lesson.facts)
-        kept = under.model_dump_json() if self.overrides != Overrides() else None
-        lesson = self.overrides.applied(self.lesson) if kept else self.lesson
+        hidden, kept, lesson = self.hidden(archive), None, self.lesson
+        if hidden or self.overrides != Overrides():
+            kept = _Kept(overrides=self.overrides, header=lesson.header, facts=lesson.facts).model_dump_json()
+            lesson = self.overrides.applied(lesson, hidden)
         archive.store(lesson, self.fingerprint, replace, self.source.model_dump_json() if self.source else None, kept)
         return lesson
 
-    def join_class(self, archive: Archive) -> None:
-        """A student who opted out has done so for every lesson of the class."""
-        if class_name := self.lesson.header.class_name:
-            self.overrides.opted_out = sorted({*self.overrides.opted_out, *archive.opted_out(class_name)})
-
-    def describe(self, title: str | None, class_name: str | None, date: datetime.date | None) -> None:
-        self.lesson.header.title, self.lesson.header.class_name, self.lesson.header.date = title, class_name, date
-
-    def correct_speakers(self, names: Mapping[str, str], roles: Mapping[str, Role]) -> None:
+    def correct_speakers(self, archive: Archive, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
+        """Returns who became whom. A new spelling keeps its opt-out; another student's name takes theirs."""
+        hidden, before = self.hidden(archive), {person.name for person in self.lesson.header.people}
         if self.source:
             renamed = correct_source(self.source, names, roles)
             self._perceive_afresh()
         else:
             renamed = correct_facts(self.lesson, names, roles)
         self.overrides.absent = [renamed.get(name, name) for name in self.overrides.absent]
-        self.overrides.opted_out += [renamed[name] for name in self.overrides.opted_out if name in renamed]
+        self.overrides.opted_out += [new for old, new in renamed.items() if old in hidden and new not in before]
+        return renamed
 
     def reassign(self, turn: int, name: str) -> None:
         turn_numbered(self.lesson, turn)
@@ -94,10 +97,34 @@ class Draft:
             raise InputError(f"{spoke[0]} takes part in this lesson, so can't be absent; change who spoke first")
         self.overrides.absent = sorted(names)
 
-    def set_opted_out(self, names: Collection[str]) -> None:
-        """Those of the class who are not in this lesson stay as they are."""
-        here = {person.name for person in self.lesson.header.people}
-        self.overrides.opted_out = sorted(set(self.overrides.opted_out) - here | set(names))
+    def set_opted_out(self, archive: Archive, name: str, out: bool) -> None:
+        """In this lesson and in its class; but "Speaker 2" is somebody else in another lesson."""
+        notes, class_name = Notes(archive), self.lesson.header.class_name
+        if name not in (person.name for person in self.lesson.header.people):
+            raise InputError(f"{name!r} is not in this lesson")
+
+        def changed(listed: Iterable[str]) -> list[str]:
+            return sorted({*listed, name} if out else (o for o in listed if not could_be_one_person(name, o)))
+
+        for_the_class = bool(class_name) and not is_a_stand_in(name)
+        if not (out and for_the_class):
+            self.overrides.opted_out = changed(self.overrides.opted_out)
+        if class_name and for_the_class:
+            notes.set_opt_outs(class_name, changed(notes.opt_outs(class_name)))
+
+    def move_to_class(self, archive: Archive, class_name: str | None) -> None:
+        """Whoever is hidden stays hidden. In a lesson's first class, they are hidden for the whole class."""
+        hidden, had_none = self.hidden(archive), self.lesson.header.class_name is None
+        if class_name != self.lesson.header.class_name:
+            self.lesson.header.class_name, self.overrides.opted_out = class_name, [] if had_none else sorted(hidden)
+            for name in hidden if had_none else ():
+                self.set_opted_out(archive, name, True)
+
+    def undo(self) -> None:
+        self.overrides.marks = []
+        if self.source and self.source.reassigned:
+            self.source.reassigned = {}
+            self._perceive_afresh()
 
     def mark_fact(self, fact_id: str, holds: bool) -> None:
         self.overrides.marks.append(mark_on_fact(self.overrides.applied(self.lesson), fact_id, holds))
@@ -105,14 +132,15 @@ class Draft:
     def mark_turn(self, turn: int, predicate: str, holds: bool) -> None:
         if predicate not in markable(self.lesson.header):
             raise InputError(f"{predicate!r} can't be marked here; it may be {', '.join(markable(self.lesson.header))}")
-        self.overrides.marks.append(Mark.on_turn(turn_numbered(self.lesson, turn), predicate, holds))
+        self.overrides.marks.append(Mark.on_turn(self.lesson, turn, predicate, holds))
 
     def _perceive_afresh(self) -> None:
         """Who spoke decides a transcript's turns, its acts and whom they are for."""
         assert self.source
         before = self.lesson.header
         self.lesson = perceive(self.source, before.lesson)[0]
-        self.describe(before.title, before.class_name, before.date)
+        header = self.lesson.header
+        header.title, header.class_name, header.date = before.title, before.class_name, before.date
 
 
 def markable(header: LessonHeader) -> list[str]:
@@ -136,16 +164,14 @@ def revising(archive: Archive, lesson_id: str) -> Iterator[Draft]:
     # Held from reading to writing, so that two corrections at once don't lose one.
     with FileLock(archive.folder / "correct.lock", mode=0o600):
         draft = Draft.load(archive, lesson_id)
-        class_name, before = draft.lesson.header.class_name, set(draft.overrides.opted_out)
-        yield draft
-        if draft.lesson.header.class_name != class_name:
-            draft.join_class(archive)
-        archive.entry(lesson_id)  # it may have been deleted meanwhile
-        draft.save(archive)
-        now, moved = set(draft.overrides.opted_out), draft.lesson.header.class_name != class_name
-        if (class_name := draft.lesson.header.class_name) and (now != before or (moved and now)):
-            for entry in archive.entries():
-                if entry.header.class_name == class_name and entry.header.lesson != lesson_id:
-                    other = Draft.load(archive, entry.header.lesson)
-                    other.overrides.opted_out = sorted(set(other.overrides.opted_out) - before | now)
-                    other.save(archive)
+        notes = Notes(archive)
+        before = notes.all_opt_outs()
+        try:
+            yield draft
+            archive.entry(lesson_id)  # it may have been deleted meanwhile
+            draft.save(archive)
+        finally:
+            if classes := {class_name for class_name, _ in before ^ notes.all_opt_outs()}:
+                for entry in archive.entries():
+                    if entry.header.class_name in classes:
+                        Draft.load(archive, entry.header.lesson).save(archive)

@@ -139,7 +139,6 @@ def _import(
     header.title = header.title or before.title
     header.date = options.date or header.date or before.date
     draft = Draft(lesson, source, stored_overrides(archive, lesson_id), fingerprint)
-    draft.join_class(archive)
     header = draft.save(archive, replace=existing is not None).header
     speakers = who_is_who(header) if source else ""
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)

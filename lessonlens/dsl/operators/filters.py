@@ -76,7 +76,9 @@ def recipient(world: World, facts: Facts) -> Facts:
 
     Failing that, praise, revoicing and restating go to whoever spoke just before, and the rest to whoever spoke next.
     """
-    frame = facts.frame.with_columns(person="recipient", role="recipient_role")
+    frame = facts.frame.with_columns(
+        person="recipient", role="recipient_role", could_be_anyones=pl.col("recipient").is_null()
+    )
     return replace(facts, frame=frame, population=world.people)
 
 

@@ -54,14 +54,14 @@ on("submit", "#people", (form) => {
     return { was: row.dataset, name, role, presence };
   });
   const rolesChanged = rows.some((row) => row.role !== row.was.role);
-  const having = (presence) => rows.filter((row) => row.presence === presence).map((row) => row.name);
+  const isOut = (row) => row.presence === "opted_out";
   const people = {
     names: Object.fromEntries(rows.filter((row) => row.name !== row.was.name).map((row) => [row.was.name, row.name])),
     roles: Object.fromEntries(
       rows.filter((row) => row.role !== row.was.role || (rolesChanged && row.role === "teacher")).map((row) => [row.name, row.role]),
     ),
-    absent: having("absent"),
-    opted_out: having("opted_out"),
+    absent: rows.filter((row) => row.presence === "absent").map((row) => row.was.name),
+    opted_out: Object.fromEntries(rows.filter((row) => isOut(row) !== isOut(row.was)).map((row) => [row.was.name, isOut(row)])),
   };
   whileBusy(form, async () => {
     await send("PATCH", form.dataset.url, people);
