@@ -1,8 +1,10 @@
 """Uploads, imported one at a time in the background."""
 
 import datetime
+import os
 import re
 import shutil
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -49,10 +51,16 @@ async def received(request: Request, name: str) -> Path:
     return path
 
 
+def _give_way() -> None:
+    """Questions go before imports. Only Linux gives a thread a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 class Imports:
     def __init__(self, archive: Archive) -> None:
         self._archive, self._numbers = archive, count(1)
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self.jobs: dict[int, Job] = {}
 
     def add(self, path: Path, name: str, class_name: str | None, date: datetime.date | None) -> Job:

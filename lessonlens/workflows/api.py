@@ -3,6 +3,7 @@
 import datetime
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -90,7 +91,8 @@ class LessonLens:
         self, question: str, lesson: str | None = None, previous: Answer | None = None, class_name: str | None = None
     ) -> Answer:
         """Without `lesson`, over the class or the whole archive. With `previous`, it may follow on from that answer."""
-        with self._one_question:
+        # A server can take many questions at once, and a slow one must not hold up the rest.
+        with nullcontext() if all(backend.is_remote for backend in self.backends) else self._one_question:
             return self.asker.ask(question, lesson, previous, self.backends, class_name)
 
     def warm_up(self) -> None:
