@@ -12,7 +12,7 @@ from test_readers import written
 from lessonlens import InputError
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.perception.acts import HEADS, columns
-from lessonlens.perception.detector import ADAPTER, BASE, WEIGHTS, Network, softmax
+from lessonlens.perception.detector import ADAPTER, BASE, WEIGHTS, Network
 from lessonlens.perception.languages import sentence_languages
 from lessonlens.perception.training.corpus import coded_files
 from lessonlens.perception.training.network import ActNetwork, Example
@@ -20,6 +20,7 @@ from lessonlens.perception.training.sources import WRITTEN_LESSONS, coded_lesson
 from lessonlens.perception.windows import WINDOW_TOKENS, encode, windows
 from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.hub import model_folder
+from lessonlens.runtime.probabilities import softmax
 
 TALK = [
     ("Ms. Varga", "Morning, everyone. Start on the warm-up, please. What is seven times eight, Oli?"),

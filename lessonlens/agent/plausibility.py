@@ -1,7 +1,6 @@
 """Programs that pass the checker but that no question means. A person may run them; a model may not."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from lessonlens.dsl.checker import Call, Literal
@@ -35,15 +34,14 @@ def with_recipients(program: Program, acts: Mapping[str, str]) -> Program:
     def changed(node: Any) -> Any:
         if not isinstance(node, Pipeline):
             return node
-        stages = [replace(stage, arguments=tuple(map(changed, stage.arguments))) for stage in node.stages]
+        stages = list(node.stages)
         entry = VOCABULARY.get(acts.get(node.source.name, "")) if isinstance(node.source, Word) else None
         about_people = next((index for index, stage in enumerate(stages) if stage.name in _ABOUT_PEOPLE), None)
         if entry and entry.actor == "teacher" and about_people is not None and _names_students(stages[about_people]):
             stages.insert(about_people, Stage("recipient"))
-        return Pipeline(changed(node.source), tuple(stages))
+        return Pipeline(node.source, tuple(stages))
 
-    bindings = tuple((name, changed(value)) for name, value in program.bindings)
-    return replace(program, result=changed(program.result), bindings=bindings)
+    return program.rewritten(changed)
 
 
 def _names_students(stage: Stage) -> bool:

@@ -104,14 +104,16 @@ class Program:
     def with_texts(self, change: Callable[[str], str]) -> "Program":
         """The same program with other strings, which stay strings whatever they hold."""
 
+        return self.rewritten(lambda node: replace(node, value=change(node.value)) if isinstance(node, Text) else node)
+
+    def rewritten(self, change: Callable[[Any], Any]) -> "Program":
+        """With `change` applied to every pipeline, source and argument, the innermost first."""
+
         def changed(node: Any) -> Any:
-            match node:
-                case Text():
-                    return replace(node, value=change(node.value))
-                case Pipeline():
-                    stages = (replace(stage, arguments=tuple(map(changed, stage.arguments))) for stage in node.stages)
-                    return Pipeline(changed(node.source), tuple(stages))
-            return node
+            if isinstance(node, Pipeline):
+                stages = (replace(stage, arguments=tuple(map(changed, stage.arguments))) for stage in node.stages)
+                node = Pipeline(changed(node.source), tuple(stages))
+            return change(node)
 
         return Program(changed(self.result), tuple((name, changed(value)) for name, value in self.bindings), self.scope)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from lessonlens.evaluators.question_sets import WORST_FIRST, Question, Verdict, verdict
 from lessonlens.policy.gate import pooled
+from lessonlens.runtime.probabilities import calibration_error
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.answers import Answer, Deferral
 from lessonlens.workflows.api import LessonLens
@@ -71,19 +72,15 @@ def top_readings(lens: LessonLens, questions: Sequence[Question]) -> list[TopRea
     return readings
 
 
-def calibration_error(chances: Sequence[float], outcomes: Sequence[bool]) -> float:
-    """Expected calibration error, over ten bins of equal width."""
-    bins = np.minimum((np.array(chances) * 10).astype(int), 9)
-    return float(np.abs(np.bincount(bins, np.array(chances) - np.array(outcomes))).sum() / len(chances))
-
-
 def summary(results: Sequence[Result]) -> dict[str, Any]:
     tally = Counter(result.verdict for result in results)
     given = [(a.support or 0, v == "right") for result in results for a, v in result.cases if a.status == "answered"]
     return {
         "questions": len(results),
         **{name: round(tally[name] / len(results), 3) for name in reversed(WORST_FIRST)},
-        "calibration_error": round(calibration_error(*zip(*given, strict=True)), 3) if given else None,
+        "calibration_error": round(calibration_error([c for c, _ in given], [r for _, r in given], bins=10), 3)
+        if given
+        else None,
         "median_seconds": round(statistics.median(result.seconds for result in results), 3),
     }
 

@@ -13,8 +13,9 @@ from sklearn.metrics import f1_score
 from lessonlens.perception.acts import HEADS
 from lessonlens.perception.labels import sheet_labels
 from lessonlens.perception.readers.tables import read_table
-from lessonlens.perception.training.train import calibration_error, marked
+from lessonlens.perception.training.train import BINS, marked
 from lessonlens.runtime.hub import model_folder, quiet_transformers
+from lessonlens.runtime.probabilities import calibration_error
 from lessonlens.runtime.progress import progress
 from lessonlens.workflows.api import LessonLens
 
@@ -44,8 +45,8 @@ def _figures(chances: Any, gold: Any) -> dict[str, float]:
     return {
         "sentences": len(gold),
         "macro_f1": round(float(f1_score(gold, labels, average="macro")), 3),
-        "calibration_error": round(calibration_error(confidence, right), 3),
-        "calibration_error_of_marked_moves": round(calibration_error(confidence[is_move], right[is_move]), 3),
+        "calibration_error": round(calibration_error(confidence, right, BINS), 3),
+        "calibration_error_of_marked_moves": round(calibration_error(confidence[is_move], right[is_move], BINS), 3),
     }
 
 

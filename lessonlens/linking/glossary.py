@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -30,34 +30,29 @@ def _concepts() -> list[list[Wording]]:
 
 
 @cache
-def _index() -> dict[Wording, set[int]]:
+def _index(form_of: Callable[[Sequence[str], str], tuple[str, ...]]) -> dict[Wording, set[int]]:
     index = defaultdict(set)
     for number, wordings in enumerate(_concepts()):
         for language, parts in wordings:
-            index[language, _singular(parts)].add(number)
+            index[language, form_of(parts, language)].add(number)
     return dict(index)
 
 
-def _singular(parts: Sequence[str]) -> tuple[str, ...]:
+def _singular(parts: Sequence[str], language: str) -> tuple[str, ...]:
     return tuple(re.sub(r"(?<=\w{3})(?<!s)s$", "", part) for part in parts)
 
 
-@cache
-def _by_stem() -> dict[Wording, set[int]]:
-    index = defaultdict(set)
-    for number, wordings in enumerate(_concepts()):
-        for language, parts in wordings:
-            index[language, tuple(stem(part, _STEMMERS[language]) for part in parts)].add(number)
-    return dict(index)
+def _stemmed(parts: Sequence[str], language: str) -> tuple[str, ...]:
+    return tuple(stem(part, _STEMMERS[language]) for part in parts)
 
 
 def concepts_of(parts: Sequence[str], language: str) -> set[int]:
     """The lines that list these words: as they are, or failing that by stem where that leaves no doubt."""
     if language not in _STEMMERS:
         return set()
-    if listed := _index().get((language, _singular(parts))):
+    if listed := _index(_singular).get((language, _singular(parts, language))):
         return listed
-    by_stem = _by_stem().get((language, tuple(stem(part, _STEMMERS[language]) for part in parts)), set())
+    by_stem = _index(_stemmed).get((language, _stemmed(parts, language)), set())
     return by_stem if len(by_stem) == 1 else set()
 
 

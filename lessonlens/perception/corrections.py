@@ -18,10 +18,9 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
     """A name that another speaker has merges the two. A role goes by either name. Returns who became whom."""
     people = {person.name: person for person in source.attendance().people}
     labels = {piece.speaker: label_key(piece.speaker) for piece in source.labelled if piece.speaker}
-    heard_as = {key: speaker.name for key, speaker in zip(source.keys, source.attendance().speakers, strict=True)}
-    keys = {label: {key} for label, key in labels.items() if not heard_as[key]} | {
-        name: source.keys_of(name) for name in people
-    }
+    named = source.keys_by_name()
+    taken = set().union(*named.values())
+    keys = {label: {key} for label, key in labels.items() if key not in taken} | named
     renamed = _resolved(names, keys)
     for old, new in renamed.items():
         kept = people[new] if new in people and new not in renamed else people.get(old)
@@ -32,14 +31,14 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
                 source.roles[key] = kept.role
         if not keys[old]:  # on the roster, and silent
             source.roster = [p.model_copy(update={"name": new}) if p.name == old else p for p in source.roster]
-    now = {person.name: source.keys_of(person.name) for person in source.attendance().people}
+    now = source.keys_by_name()
     if "teacher" in roles.values():
         # Naming the teacher corrects a guess; a teacher who is labelled as one stays.
         source.roles = {key: role for key, role in source.roles.items() if role != "teacher"}
     for name, role in roles.items():
         source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
     # A class list may spell the new name its own way.
-    heard_as = dict(zip(source.keys, (speaker.name for speaker in source.attendance().speakers), strict=True))
+    heard_as = {key: name for name, own in source.keys_by_name().items() for key in own}
     return {old: next(filter(None, map(heard_as.get, keys[old])), new) for old, new in renamed.items()}
 
 

@@ -20,6 +20,7 @@ from lessonlens.perception.windows import Encoded, Window, encode, windows
 from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.compiling import compiled_folder, session
 from lessonlens.runtime.hub import model_folder
+from lessonlens.runtime.probabilities import softmax
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 
@@ -67,12 +68,6 @@ class Network:
         edges = lesson.bounds[window.sentences.start : window.sentences.stop + 1] - window.tokens.start
         means: Array = np.add.reduceat(by_token[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None]
         return means
-
-
-def softmax(outputs: Array) -> Array:
-    odds = np.exp(outputs - outputs.max(-1, keepdims=True))
-    shares: Array = odds / odds.sum(-1, keepdims=True)
-    return shares
 
 
 class Detector:

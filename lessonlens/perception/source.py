@@ -71,6 +71,11 @@ class Source(BaseModel):
     def attendance(self) -> Attendance:
         return identify(self.pieces, self.roster)
 
-    def keys_of(self, name: str) -> set[str]:
-        """The labels that stand for a person."""
-        return {key for key, speaker in zip(self.keys, self.attendance().speakers, strict=True) if speaker.name == name}
+    def keys_by_name(self) -> dict[str, set[str]]:
+        """For each person, the labels that stand for them: none if they were silent."""
+        attendance = self.attendance()
+        keys: dict[str, set[str]] = {person.name: set() for person in attendance.people}
+        for key, speaker in zip(self.keys, attendance.speakers, strict=True):
+            if speaker.name:
+                keys[speaker.name].add(key)
+        return keys

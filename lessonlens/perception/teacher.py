@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from lessonlens.linking.names import matching_names
+from lessonlens.perception.detector import default_detector
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import Speaker, is_a_stand_in
 from lessonlens.perception.transcript import Piece
@@ -21,10 +22,10 @@ _SECOND_TEACHER = (0.9, 15)
 
 def settle_teacher(source: Source, given: str | None) -> list[str]:
     """Records the teacher in the source. Returns what the person importing it should check."""
-    names = [person.name for person in source.attendance().people if source.keys_of(person.name)] if given else []
+    names = [name for name, keys in source.keys_by_name().items() if keys] if given else []
     meant = matching_names(given, names, near=False) if given else []
     if len(meant) == 1:
-        source.roles |= dict.fromkeys(source.keys_of(meant[0]), "teacher")
+        source.roles |= dict.fromkeys(source.keys_by_name()[meant[0]], "teacher")
         return []
     messages = [] if _teachers(source) else _recognise(source)
     if given:
@@ -32,7 +33,7 @@ def settle_teacher(source: Source, given: str | None) -> list[str]:
         if meant or len(stand_ins) != 1:
             speakers = ", ".join(names) or "not named"
             raise InputError(f"--teacher {given!r} does not pick out one speaker; the speakers are {speakers}")
-        keys = source.keys_of(stand_ins[0])
+        keys = source.keys_by_name()[stand_ins[0]]
         source.roles |= dict.fromkeys(keys, "teacher")
         source.names |= dict.fromkeys(keys, given)
     return messages
@@ -56,8 +57,6 @@ def _recognise(source: Source) -> list[str]:
 
 
 def _by_words(pieces: list[Piece]) -> list[str]:
-    from lessonlens.perception.detector import default_detector
-
     if len({piece.speaker for piece in pieces}) < 2:
         return []
     sentences = utterances(join_turns(pieces, [Speaker(piece.speaker, "unknown") for piece in pieces]))

@@ -3,7 +3,6 @@
 import socket
 import sqlite3
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -81,7 +80,7 @@ class Server:
         self._server = uvicorn.Server(uvicorn.Config(self._app, log_level="warning", access_log=False, lifespan="off"))
 
     def run(self) -> None:
-        threading.Thread(target=_quietly, args=[self._lens.warm_up], daemon=True).start()
+        threading.Thread(target=self._warm_up, daemon=True).start()
         try:
             with self._socket, suppress(KeyboardInterrupt):
                 self._server.run([self._socket])
@@ -91,8 +90,7 @@ class Server:
     def stop(self) -> None:
         self._server.should_exit = True
 
-
-def _quietly(step: Callable[[], None]) -> None:
-    """The first question meets the same error, and reports it."""
-    with suppress(ModelError):
-        step()
+    def _warm_up(self) -> None:
+        # The first question meets the same error, and reports it.
+        with suppress(ModelError):
+            self._lens.warm_up()

@@ -15,6 +15,7 @@ from lessonlens.agent.backends.matching import advanced, matcher_for
 from lessonlens.agent.card import WEIGHTS, read_card
 from lessonlens.agent.task import Task
 from lessonlens.dsl.grammar import Grammar
+from lessonlens.runtime.probabilities import softmax
 
 _BEAMS = 4
 _MOST_STEPS = 48
@@ -61,7 +62,7 @@ class BuiltIn:
             # Probability that falls outside the grammar is not handed back: it is doubt, and should show as such.
             grown = [
                 longer
-                for index, (beam, chances) in enumerate(zip(beams, _softmax(states @ rows.T), strict=True))
+                for index, (beam, chances) in enumerate(zip(beams, softmax(states @ rows.T), strict=True))
                 for longer in self._extensions(beam, index, chances * beam.probability, columns, floor)
             ]
             for beam in grown:
@@ -85,9 +86,3 @@ class BuiltIn:
                 if matcher := advanced(beam.matcher, spelling) if spelling else beam.matcher:
                     yield _Beam(beam.written + spelling, chance, matcher, token, index)
                     break
-
-
-def _softmax(logits: Array) -> Array:
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    chances: Array = weights / weights.sum(-1, keepdims=True)
-    return chances

@@ -10,17 +10,18 @@ from scipy.optimize import minimize_scalar
 from sklearn.metrics import f1_score
 
 from lessonlens.perception.acts import HEADS, columns
-from lessonlens.perception.detector import ADAPTER, BASE, SETTINGS, Array, Network, softmax
+from lessonlens.perception.detector import ADAPTER, BASE, SETTINGS, Array, Network
 from lessonlens.perception.speech import KEPT_FROM
 from lessonlens.perception.speech_acts import predicates
 from lessonlens.perception.training.corpus import Corpus
 from lessonlens.perception.training.network import UNKNOWN, Recipe, train_network
 from lessonlens.runtime.hub import model_folder, quiet_transformers
+from lessonlens.runtime.probabilities import calibration_error, softmax
 from lessonlens.runtime.progress import progress
 from lessonlens.runtime.training import save_adapter
 from lessonlens.schema.facts import COUNTS_FROM
 
-_BINS = 15
+BINS = 15
 _FEWEST_EXAMPLES = 10
 _ROLE_HEAD = "role"
 
@@ -69,18 +70,13 @@ def marked(chances: Array) -> NDArray[np.int64]:
     return np.where(chances[:, 1:].max(1) >= COUNTS_FROM, chances[:, 1:].argmax(1) + 1, 0)
 
 
-def calibration_error(confidence: NDArray[Any], right: NDArray[np.bool_]) -> float:
-    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / max(len(right), 1))
-
-
 def _figures(head: str, chances: Array, gold: NDArray[np.int64]) -> dict[str, float]:
     """Macro-F1 with "none" for the talk moves; for the other heads, F1 of finding the act at all."""
     if head.endswith("_move"):
         f1 = f1_score(gold, marked(chances), average="macro")
     else:
         f1 = f1_score(gold > 0, chances[:, 0] <= 1 - COUNTS_FROM)
-    error = calibration_error(chances.max(1), chances.argmax(1) == gold)
+    error = calibration_error(chances.max(1), chances.argmax(1) == gold, BINS)
     return {"f1": round(float(f1), 3), "calibration_error": round(error, 3), "acts": int((gold > 0).sum())}
 
 
