@@ -20,13 +20,13 @@ _QUESTIONS_EACH = 5
 def ask_during_import(upload: Path, clients: int) -> dict[str, float]:
     """Every question is new to the server. `as_when_alone` is the share answered just as they are with no load."""
     token = secrets.token_urlsafe()
-    with opened("calibration") as (lens, questions):
+    with opened("fresh") as (lens, questions):
         lens.import_files(upload, id="to load the detector")
         lens.delete("to load the detector")
         server = Server(lens, 0, token)
         thread = threading.Thread(target=server.run)
         thread.start()
-        in_one_lesson = [question for question in questions[::5] if question.lessons[0]]
+        in_one_lesson = [question for question in questions[::2] if question.lessons[0]]
         asked = list(islice(cycle(in_one_lesson), clients * _QUESTIONS_EACH))
         headers = {"Authorization": f"Bearer {token}"}
         try:
@@ -47,6 +47,7 @@ def ask_during_import(upload: Path, clients: int) -> dict[str, float]:
             thread.join()
         pairs = [(answer, question) for (answer, _, _), question in zip(results, asked, strict=True)]
         verdicts = [verdict(answer, lens.run(question.program, question.lessons[0])) for answer, question in pairs]
+        del lens.backends  # or the programs written under load would be reused
         same = sum(answer == lens.ask(question.text, question.lessons[0]) for answer, question in pairs)
     seconds = [taken for _, taken, _ in results]
     return {
