@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lessonlens.agent.settings import ModelSettings
+    from lessonlens.perception.observations import Observation
     from lessonlens.schema.answers import Answer
     from lessonlens.schema.errors import InputError
     from lessonlens.schema.lessons import Lesson
     from lessonlens.workflows.api import LessonLens
 
-__all__ = ["Answer", "InputError", "Lesson", "LessonLens", "ModelSettings"]
+__all__ = ["Answer", "InputError", "Lesson", "LessonLens", "ModelSettings", "Observation"]
 
 _HOMES = {
     "Answer": "schema.answers",
@@ -18,6 +19,7 @@ _HOMES = {
     "Lesson": "schema.lessons",
     "LessonLens": "workflows.api",
     "ModelSettings": "agent.settings",
+    "Observation": "perception.observations",
 }
 
 

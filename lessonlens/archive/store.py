@@ -1,16 +1,20 @@
-"""The archive: a SQLite catalogue, and a Parquet file of facts for each lesson.
+"""The archive: a SQLite catalogue, and for each lesson a Parquet file of facts and copies of its recordings.
 
 A lesson's file is written under a new name before the catalogue points to it, so a lesson is whole or absent.
 Readers hold SQLite's shared lock while they read files, and a replaced file is removed only after the commit.
 """
 
+import datetime
 import os
+import shutil
 import sqlite3
+import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 from filelock import FileLock
@@ -21,7 +25,9 @@ from lessonlens.archive.tables import SCHEMA, from_table, to_table
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+RECORDING_DAYS = 30
+_KEPT = RECORDING_DAYS * 86400
 # Each version has only added tables, so this also brings an older archive up to date.
 _CREATE = f"""
 BEGIN IMMEDIATE;
@@ -38,6 +44,9 @@ CREATE TABLE IF NOT EXISTS exchanges (
 CREATE TABLE IF NOT EXISTS pins (
     question TEXT NOT NULL, program TEXT NOT NULL UNIQUE, id INTEGER PRIMARY KEY AUTOINCREMENT
 );
+CREATE TABLE IF NOT EXISTS recordings (
+    lesson TEXT NOT NULL, key TEXT NOT NULL, file TEXT NOT NULL, made REAL NOT NULL, PRIMARY KEY (lesson, key)
+);
 CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -51,6 +60,14 @@ class Entry:
     fingerprint: str
     """A hash of the imported file."""
     turns: int
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Of a recording, for the web page to play."""
+
+    path: Path
+    expires: datetime.date
 
 
 class Archive:
@@ -74,6 +91,7 @@ class Archive:
                 f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
                 "upgrade LessonLens"
             )
+        self._expire()
 
     def entries(self) -> list[Entry]:
         with self.connection() as database:
@@ -124,29 +142,66 @@ class Archive:
         replace: bool = False,
         source: str | None = None,
         corrections: str | None = None,
+        copies: Mapping[str, IO[bytes]] | None = None,
     ) -> None:
+        """`copies` are by their recordings' keys. Earlier ones stay while the lesson lists their recordings."""
         lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
         table = to_table(lesson_id, lesson.facts)
         turns = sum(fact.predicate == "turn" for fact in lesson.facts)
         with self._writing() as database:
             if not replace and _find(database, lesson_id):
                 raise InputError(f"there is already a lesson {lesson_id!r}; use --id NAME or --replace")
-            # Listed first, so that a file left by a crash is removed at the next write.
-            database.execute("INSERT INTO loose_files VALUES (?)", [file])
-            with open(self._files / file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+            with self._new_file(database, file) as out:
                 table.write_parquet(out)
-                out.flush()
-                os.fsync(out.fileno())
+            copied = {key: f"{uuid.uuid4().hex}.webm" for key in copies or {}}
+            for key, copy in (copies or {}).items():
+                with self._new_file(database, copied[key]) as out:
+                    copy.seek(0)
+                    shutil.copyfileobj(copy, out)
             database.execute("BEGIN IMMEDIATE")
-            _unlist(database, lesson_id)
+            _unlist(database, lesson_id, [r.key for r in lesson.header.recorded_with if r.key not in copied])
+            for key, name in copied.items():
+                database.execute("INSERT INTO recordings VALUES (?, ?, ?, ?)", [lesson_id, key, name, time.time()])
             row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
             database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
             if source is not None:
                 database.execute("INSERT INTO sources VALUES (?, ?)", [lesson_id, source])
             if corrections is not None:
                 database.execute("INSERT INTO corrections VALUES (?, ?)", [lesson_id, corrections])
-            database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+            database.executemany("DELETE FROM loose_files WHERE file = ?", zip([file, *copied.values()]))
             database.execute("COMMIT")
+
+    def copies(self, lesson_id: str) -> dict[str, Copy]:
+        """Those that are still kept, by their recordings' keys."""
+        self._expire()
+        with self.connection() as database:
+            rows = database.execute("SELECT key, file, made FROM recordings WHERE lesson = ?", [lesson_id]).fetchall()
+        return {key: Copy(self._files / file, datetime.date.fromtimestamp(made + _KEPT)) for key, file, made in rows}
+
+    def delete_copies(self, lesson_id: str) -> None:
+        self._drop_copies("lesson = ?", [self.entry(lesson_id).header.lesson])
+
+    def _expire(self) -> None:
+        oldest = [time.time() - _KEPT]
+        with self.connection() as database:
+            is_due = database.execute("SELECT 1 FROM recordings WHERE made < ?", oldest).fetchone()
+        if is_due:
+            self._drop_copies("made < ?", oldest)
+
+    def _drop_copies(self, which: str, values: Sequence[object]) -> None:
+        with self._writing() as database:
+            database.execute("BEGIN IMMEDIATE")
+            _unlist_copies(database, which, values)
+            database.execute("COMMIT")
+
+    @contextmanager
+    def _new_file(self, database: sqlite3.Connection, name: str) -> Iterator[IO[bytes]]:
+        # Listed first, so that a file left by a crash is removed at the next write.
+        database.execute("INSERT INTO loose_files VALUES (?)", [name])
+        with open(self._files / name, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+            yield out
+            out.flush()
+            os.fsync(out.fileno())
 
     def delete(self, lesson_ids: Sequence[str]) -> None:
         with self._writing() as database:
@@ -193,7 +248,15 @@ def _require(database: sqlite3.Connection, lesson_id: str) -> Entry:
     raise InputError(f"there is no lesson {lesson_id!r}; {hint}")
 
 
-def _unlist(database: sqlite3.Connection, lesson_id: str) -> None:
+def _unlist_copies(database: sqlite3.Connection, which: str, values: Sequence[object]) -> None:
+    database.execute(f"INSERT INTO loose_files SELECT file FROM recordings WHERE {which}", values)
+    database.execute(f"DELETE FROM recordings WHERE {which}", values)
+
+
+def _unlist(database: sqlite3.Connection, lesson_id: str, kept_copies: Sequence[str] = ()) -> None:
+    _unlist_copies(
+        database, f"lesson = ? AND key NOT IN ({', '.join('?' * len(kept_copies))})", [lesson_id, *kept_copies]
+    )
     database.execute("INSERT INTO loose_files SELECT file FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM sources WHERE lesson = ?", [lesson_id])

@@ -2,9 +2,11 @@
 
 import datetime
 import json
+import re
 import textwrap
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +15,29 @@ from lessonlens.cli.options import ArchiveOption, JsonOption, open_lens
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 
+if TYPE_CHECKING:
+    from lessonlens.workflows.recording import Take
+
 app = typer.Typer()
+OffsetsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="For each added recording, the lesson's time when it starts: 90, 1:30 or -12. By default, by its sound.",
+    ),
+]
+SpeechModelOption = Annotated[str | None, typer.Option(help="A Whisper model's hub name or folder.")]
+
+
+def _takes(paths: list[Path] | None, offsets: list[str] | None) -> list["Take"]:
+    from lessonlens.workflows.recording import Take, offset_seconds
+
+    if offsets and len(offsets) != len(paths or []):
+        raise InputError("give one --offset for each recording that is added, or none")
+    return [
+        Take(path, offset_seconds(offset) if offset else None)
+        for path, offset in zip_longest(paths or [], offsets or [])
+    ]
 
 
 def _turns(count: int) -> str:
@@ -23,7 +47,7 @@ def _turns(count: int) -> str:
 @app.command("import")
 def import_files(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help="Transcripts, chat logs or fact files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Transcripts, recordings or fact files, or folders of them.")],
     teacher: Annotated[str | None, typer.Option(help="The speaker who teaches.")] = None,
     roster: Annotated[Path | None, typer.Option(help="A class list, with Name and Group columns.")] = None,
     lesson_id: Annotated[str | None, typer.Option("--id", help="The lesson's id, in place of the file's name.")] = None,
@@ -32,13 +56,18 @@ def import_files(
     date: Annotated[datetime.datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The lesson's date.")] = None,
     plan: Annotated[Path | None, typer.Option(help="A lesson plan that lists the activities.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="Take a spreadsheet's codes as human facts.")] = False,
+    also: Annotated[list[Path] | None, typer.Option("--with", help="A recording of the same lesson.")] = None,
+    offset: OffsetsOption = None,
+    speech_model: SpeechModelOption = None,
     archive: ArchiveOption = None,
 ) -> None:
-    """Turn transcripts and fact files into lessons."""
+    """Turn transcripts, recordings and fact files into lessons."""
     from lessonlens.workflows.importing import ImportOptions, import_paths
 
     options = ImportOptions(
-        teacher, roster, lesson_id, replace, class_name, date.date() if date else None, plan, labels
+        *(teacher, roster, lesson_id, replace, class_name, date.date() if date else None, plan, labels),
+        takes=_takes(also, offset),
+        speech_model=speech_model,
     )
     failed = False
     for result in import_paths(open_lens(context, archive).archive, paths, options):
@@ -47,8 +76,8 @@ def import_files(
             say(f"Error: {result.messages[0]}", error=True)
             continue
         say(f"{result.status.title()} “{result.lesson}”: {_turns(result.turns)}")
-        if result.speakers:
-            say(f"  {result.speakers}", "dim")
+        for line in filter(None, [result.speakers, *result.recordings]):
+            say(f"  {line}", "dim")
         for message in result.messages:
             say(f"{result.path}: {message}", error=True)
     if failed:
@@ -105,6 +134,41 @@ def speakers(
         ]
         sample = f": “{textwrap.shorten(max(said, key=len), 70, placeholder='…')}”" if any(said) else ""
         say(f"{person.name} ({person.role}), {_turns(len(said))}{sample}")
+
+
+@app.command()
+def recordings(
+    context: typer.Context,
+    lesson: str,
+    add: Annotated[list[Path] | None, typer.Option(help="A recording of this lesson.")] = None,
+    offset: OffsetsOption = None,
+    seat: Annotated[list[str] | None, typer.Option(metavar="NUMBER=NAME", help="Who sits there.")] = None,
+    delete_copies: Annotated[bool, typer.Option("--delete-copies", help="Delete the copies kept to play.")] = False,
+    speech_model: SpeechModelOption = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """List a lesson's recordings and seats, add a recording, or say who sits where."""
+    from lessonlens.workflows.recording import what_is_seen
+
+    lens = open_lens(context, archive)
+    links = [re.fullmatch(r"(?:seat)?\s*(\d{1,9})\s*=(.*)", pair.strip(), re.IGNORECASE) for pair in seat or []]
+    if not all(links):
+        raise InputError("--seat takes NUMBER=NAME, such as 3=Ben")
+    for take in _takes(add, offset):
+        for message in lens.add_recording(lesson, take.path, take.offset, speech_model):
+            say(f"{take.path}: {message}", error=True)
+    if links:
+        lens.link_seats(lesson, {int(link[1]): link[2].strip() for link in links if link})
+    if delete_copies:
+        lens.archive.delete_copies(lesson)
+    header, copies = lens.archive.entry(lesson).header, lens.archive.copies(lesson)
+    for recording, line in zip(header.recorded_with, what_is_seen(header), strict=True):
+        copy = copies.get(recording.key)
+        say(f"{line}; " + (f"a copy is kept until {copy.expires}" if copy else "no copy is kept"))
+        for one in recording.seats:
+            say(f"  {one.label} ({one.where}): {one.person or 'unnamed'}")
+    if not header.recorded_with:
+        say("The lesson has no recording. Add one with --add FILE.", error=True)
 
 
 @app.command()

@@ -106,7 +106,7 @@ def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -
     only_as_an_activity = (mentions.rows["predicate"] == "activity").all()
     if only_as_an_activity and matching_activities(text, activities, could_be_topic=True)[1] == 1:
         raise Deferral("unknown_name", f"Nobody mentions “{text}”, but it is an activity. Ask what happened during it.")
-    bindings.certainty *= mentions.certainty
+    bindings.certainty *= mentions.certainty * lessons.recognition
     in_turns = lessons.facts.join(mentions.rows, on=["lesson", "turn"], how="semi")
     return [*in_turns["row"], *mentions.rows["row"]], _topic_label(text, mentions)
 
@@ -163,6 +163,12 @@ def _bind_window(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) 
             del unmatched[lesson]
             rows.append(row)
             labels[f"the teacher's first mention of {_topic_label(text, mentions)}"] = None
+            certainty = min(certainty, mentions.certainty * lessons.recognition)
+        shown = mentions.rows.filter(pl.col("predicate") == "board_text", pl.col("lesson").is_in(list(unmatched)))
+        for lesson, row in shown.group_by("lesson").agg(pl.col("row").sort_by("at").first()).iter_rows():
+            del unmatched[lesson]
+            rows.append(row)
+            labels[f"the first board or slide to show {_topic_label(text, mentions)}"] = None
             certainty = min(certainty, mentions.certainty)
     elif unmatched:
         blind = unobserved("activity", lessons)

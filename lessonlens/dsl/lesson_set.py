@@ -46,6 +46,12 @@ class LessonSet:
         )
 
     @cached_property
+    def recognition(self) -> float:
+        """The chance that a spoken word is written as it was said."""
+        words = pl.col("kind_confidence").fill_null(1).dot("words") / pl.col("words").sum()
+        return float(self.facts.filter(_IS_TURN).select(words.fill_nan(1)).item() or 1)
+
+    @cached_property
     def activities(self) -> dict[str, list[Activity]]:
         found = defaultdict(list)
         columns = pl.col("row", "label", "at", "until"), pl.col("confidence") >= COUNTS_FROM
@@ -148,8 +154,12 @@ def _with_neighbours(facts: pl.LazyFrame) -> pl.LazyFrame:
     }
     own = {f"own_{column}": column for column in ("start", "end", "language", "text", "person", "role")}
     gap = (pl.col("start").shift(-1).over("lesson") - pl.col("end")).clip(0).round(6)
+    # After an aside inside a longer turn, the room is not yet quiet.
+    quiet = (pl.col("start").shift(-1) - pl.col("end").cum_max()).over("lesson").clip(0).round(6)
     spoken = pl.col("turn").is_not_null() & ~_IS_ACTIVITY
-    in_turns = facts.filter(spoken).join(turns.select(*_TURN, gap=gap, **beside, **own), on=_TURN, how="left")
+    in_turns = facts.filter(spoken).join(
+        turns.select(*_TURN, gap=gap, quiet=quiet, **beside, **own), on=_TURN, how="left"
+    )
     speakerless = pl.col("key").is_null() & pl.col("unnamed").is_null()
     in_turns = in_turns.with_columns(
         start=pl.coalesce("start", "own_start"),
@@ -184,6 +194,8 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         counted_at.shift(-1).backward_fill().over("lesson", "predicate", order_by="at").fill_null(float("inf"))
     )
     stated_end = pl.when("timed").then("end").otherwise(pl.when(~_IS_ACTIVITY).then("turn").otherwise("last_turn") + 1)
+    # As a mark, text on a board is the moment when it appears.
+    stated_end = pl.when(_PREDICATE != "board_text").then(stated_end)
     said, turn_text = pl.col("text"), pl.col("own_text")
     # With no sentence of its own, a question ends its turn unless the turn visibly goes on after one.
     is_last_sentence = pl.when(said.is_not_null() & turn_text.str.contains(said, literal=True)).then(
@@ -199,7 +211,21 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
     }
     position = pl.when(pl.col("turn").is_not_null()).then("row").otherwise(0)
     return facts.select(
-        *("row", "id", "lesson", "predicate", "person", "role", "start", "end", "at", "gap", "language", "text"),
+        *(
+            "row",
+            "id",
+            "lesson",
+            "predicate",
+            "person",
+            "role",
+            "start",
+            "end",
+            "at",
+            "gap",
+            "quiet",
+            "language",
+            "text",
+        ),
         *("previous_turn", "next_turn", "confidence", "kind_confidence"),
         origin="row",
         turn=pl.when(~_IS_ACTIVITY).then("turn"),

@@ -10,6 +10,7 @@ from lessonlens.linking.activities import kind_of
 from lessonlens.perception.acts import ACTIVITY_KINDS
 from lessonlens.perception.source import Planned, Source
 from lessonlens.perception.speech import KEPT_FROM, Fields, Speech, provenance
+from lessonlens.perception.transcript import recognition
 from lessonlens.perception.turns import Turn
 from lessonlens.schema.facts import COUNTS_FROM, Provenance
 
@@ -112,6 +113,7 @@ def _announced(speech: Speech) -> Iterator[_Start]:
         kind = ACTIVITY_KINDS[int(np.argmax(kinds))]
         # Only one sentence can be the first to announce it, so their chances add up.
         confidence, sure_of_kind = min(float(kinds.sum()), 1.0), float(kinds.max() / kinds.sum())
+        confidence *= recognition([sentence.first])
         said = speech.provenance(cue, "start").model_copy(update={"words": sentence.text})
         yield _Start(_NAMES.get(kind, kind), turn.number, time, confidence, sure_of_kind, said)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from lessonlens.linking.names import matching_names
 from lessonlens.perception.readers.files import tidy
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import label_key, names_nobody
+from lessonlens.perception.speakers import known_as, label_key, names_nobody
 from lessonlens.perception.turns import join_turns
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import OPTED_OUT, Role
@@ -31,12 +31,15 @@ def correct_source(source: Source, names: Mapping[str, str], roles: Mapping[str,
                 source.roles[key] = kept.role
         if not keys[old]:  # on the roster, and silent
             source.roster = [p.model_copy(update={"name": new}) if p.name == old else p for p in source.roster]
+    for seat in source.seats:
+        if seated := seat.person and known_as(seat.person, list(people.values())):
+            seat.person = renamed.get(seated.name, seated.name)
     now = source.keys_by_name()
     if "teacher" in roles.values():
         # Naming the teacher corrects a guess; a teacher who is labelled as one stays.
         source.roles = {key: role for key, role in source.roles.items() if role != "teacher"}
     for name, role in roles.items():
-        source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)], role)
+        source.roles |= dict.fromkeys((keys | now)[_one_of(name, keys | now)] or [label_key(name)], role)
     # A class list may spell the new name its own way.
     heard_as = {key: name for name, own in source.keys_by_name().items() for key in own}
     return {old: next(filter(None, map(heard_as.get, keys[old])), new) for old, new in renamed.items()}
@@ -63,6 +66,18 @@ def correct_facts(lesson: Lesson, names: Mapping[str, str], roles: Mapping[str, 
         for person in header.people:
             person.role = role if person.name == meant else person.role
     return renamed
+
+
+def link_seats(source: Source, names: Mapping[int, str | None]) -> None:
+    """A name that is not in the lesson yet is a student who never spoke."""
+    seats, people = {seat.number: seat for seat in source.seats}, [p.name for p in source.attendance().people]
+    for number, name in names.items():
+        if number not in seats:
+            raise InputError(f"there is no seat {number}; the seats are {', '.join(map(str, seats)) or 'none'}")
+        if name and len(meant := matching_names(name, people, near=False)) > 1:
+            raise InputError(f"{name!r} could be {' or '.join(meant)}")
+        label = seats[number].label
+        seats[number].person = _resolved({label: name}, [label])[label] if name else None
 
 
 def reassign_source(source: Source, number: int, name: str) -> None:

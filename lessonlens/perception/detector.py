@@ -10,7 +10,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
@@ -21,6 +20,7 @@ from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.compiling import compiled_folder, session
 from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.probabilities import softmax
+from lessonlens.runtime.processors import cores
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 
@@ -51,7 +51,7 @@ class Network:
         outputs = np.zeros((len(utterances), OUTPUTS), np.float32)
         cut = list(windows(lesson.bounds))
         # A window for each core is faster than all cores on one window.
-        with ThreadPoolExecutor(min(psutil.cpu_count(logical=False) or 1, _MOST_THREADS)) as threads:
+        with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as threads:
             results = threads.map(partial(self._judged, lesson), cut)
             for window, judged in zip(progress(cut, "Marking speech acts"), results, strict=True):
                 outputs[window.sentences] = judged

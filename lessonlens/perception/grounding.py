@@ -2,16 +2,19 @@
 
 import shlex
 from collections import Counter
+from dataclasses import asdict
 from itertools import islice
 
 from lessonlens.perception.activities import activities
 from lessonlens.perception.languages import sentence_languages, turn_language
+from lessonlens.perception.sightings import sightings, with_seats_named
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import Attendance
 from lessonlens.perception.speech import Fields, hear, provenance, spoken
 from lessonlens.perception.speech_acts import speech_acts
+from lessonlens.perception.transcript import recognition
 from lessonlens.perception.turns import Turn, join_turns
-from lessonlens.schema.facts import Fact
+from lessonlens.schema.facts import COUNTS_FROM, Fact
 from lessonlens.schema.lessons import Carries, Lesson, LessonHeader, Person
 
 
@@ -29,36 +32,59 @@ def perceive(source: Source, lesson_id: str) -> tuple[Lesson, list[str]]:
     )
     speech = hear(source, turns) if carries.words else None
     acts, misses = speech_acts(speech, people) if speech else ([], {})
-    phases, warnings = activities(source, turns, speech if has_teacher else None)
+    phases, warnings = activities(source, turns, speech if has_teacher else None) if turns else ([], [])
     facts = [*phases, *(_turn(source, turn, carries) for turn in turns), *acts]
     if carries.words:
         _tag_languages(facts, turns, people)
-    ends = [piece.end for piece in source.transcript.pieces if piece.end is not None]
+    facts += sightings(source, attendance)
+    looked_for = [predicate for findings in source.findings for predicate in findings.predicates]
     header = LessonHeader(
         lesson=lesson_id,
         people=people,
-        duration=max(ends) if turns[-1].pieces[-1].end is not None else None,
-        observed=["turn", *misses, *(["activity"] if phases else [])],
+        duration=_duration(source, turns),
+        observed=list(dict.fromkeys([*["turn"] * bool(turns), *misses, *["activity"] * bool(phases), *looked_for])),
         everyone_listed=bool(source.roster) and not attendance.off_the_roster,
         misses=misses,
         carries=carries,
+        recorded_with=with_seats_named(source.recordings, people),
     )
     lesson = Lesson(header, [Fact(id=f"f{number}", **fields) for number, fields in enumerate(facts, 1)])
-    return lesson, [*_about_speakers(attendance, lesson_id), *warnings]
+    return lesson, [*(_about_speakers(attendance, lesson_id) if turns else []), *warnings]
+
+
+def _duration(source: Source, turns: list[Turn]) -> float | None:
+    if turns and turns[-1].pieces[-1].end is None:
+        return None
+    ends = [piece.end for piece in source.transcript.pieces if piece.end is not None]
+    return max([0, *ends, *(round(recording.offset + recording.duration, 2) for recording in source.recordings)])
 
 
 def _turn(source: Source, turn: Turn, carries: Carries) -> Fields:
-    return spoken(turn, turn.pieces[0], turn.pieces[-1]) | {
+    fields: Fields = spoken(turn, turn.pieces[0], turn.pieces[-1]) | {
         "predicate": "turn",
         "value": turn.text if carries.words else None,
         "confidence": 1.0,
         "provenance": provenance(source, turn.pieces[0], "transcript"),
+    }
+    if not source.transcript.recogniser:
+        return fields
+    # A few doubtful words leave the turn itself sure. When most are, it may not be speech at all.
+    words = recognition(turn.pieces)
+    stated = round(words, 3) if turn.text else None
+    chance = min(piece.voice for piece in turn.pieces) * (1 - (1 - words) ** 2)
+    return fields | {
+        "confidence": round(max(chance, COUNTS_FROM), 3),
+        "kind_confidence": stated,
+        "words": [asdict(word) for piece in turn.pieces for word in piece.words],
+        "provenance": fields["provenance"].model_copy(update={"recognition": stated}),
     }
 
 
 def _tag_languages(facts: list[Fields], turns: list[Turn], people: list[Person]) -> None:
     sentences = [(turn.number, sentence.text) for turn in turns for sentence in turn.sentences]
     tagged = sentence_languages([text for _, text in sentences], [person.name for person in people])
+    by_ear = (sentence.first.language for turn in turns for sentence in turn.sentences)
+    tagged = [(heard or tag, words) for heard, (tag, words) in zip(by_ear, tagged, strict=True)]
     main = Counter(tag for tag, _ in tagged).most_common(1)[0][0]
     in_order = iter(tagged)
     of_turn = {turn.number: turn_language(list(islice(in_order, len(turn.sentences))), main) for turn in turns}

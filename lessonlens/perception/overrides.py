@@ -70,6 +70,8 @@ class Overrides(BaseModel):
         absent = {person.key for person in header.people if person.name in self.absent and person.key not in heard}
         hidden = {person.key: person.role for person in header.people if person.name in hidden_names}
         header.people = [person for person in header.people if person.key not in {*absent, *hidden}]
+        for seat in header.seating:
+            seat.person = OPTED_OUT if seat.person in hidden else seat.person
         return Lesson(header, list(_without(hidden, lesson.facts)))
 
 
@@ -113,6 +115,7 @@ def _apply(mark: Mark, new_id: str, lesson: Lesson) -> None:
     if mark.holds and turn and not meant:
         family = extended([mark.predicate])[mark.predicate].family
         added = {"id": new_id, "family": family, "predicate": mark.predicate, "confidence": 1.0, "provenance": human}
+        added["kind_confidence"] = None
         lesson.facts.append(turn.model_copy(update=added))
 
 
@@ -123,6 +126,7 @@ def _without(hidden: dict[str, Role], facts: list[Fact]) -> Iterator[Fact]:
             if fact.predicate != "turn":
                 continue
             fact.value = fact.value and " ".join("_" for _ in re.findall(r"\S*\w\S*", str(fact.value)))
+            (fact.model_extra or {}).pop("words", None)
             fact.unnamed, fact.language = role, fact.language and "und"
         fact.args = [OPTED_OUT if arg in hidden else arg for arg in fact.args]
         yield fact

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from lessonlens.perception.speakers import Attendance, identify, label_key
+from lessonlens.perception.observations import Findings
+from lessonlens.perception.speakers import Attendance, identify, known_as, label_key, role_of
 from lessonlens.perception.transcript import Piece, Transcript
+from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
-from lessonlens.schema.lessons import Person
+from lessonlens.schema.lessons import Person, Recording, Seat
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ class Source(BaseModel):
     roles: dict[str, Role] = {}
     reassigned: dict[str, str] = {}
     """The label that a piece should have had, by the piece's anchor."""
+    recordings: list[Recording] = []
+    findings: list[Findings] = []
+
+    @property
+    def seats(self) -> list[Seat]:
+        return [seat for recording in self.recordings for seat in recording.seats]
 
     @property
     def anchors(self) -> list[str]:
@@ -50,7 +58,7 @@ class Source(BaseModel):
         if not self.reassigned:
             return self.transcript.pieces
         return [
-            replace(piece, speaker=self.reassigned[anchor], role=None, group=None)
+            replace(piece, speaker=self.reassigned[anchor], role=None, group=None, voice=1.0)
             if anchor in self.reassigned
             else piece
             for piece, anchor in zip(self.transcript.pieces, self.anchors, strict=True)
@@ -68,8 +76,27 @@ class Source(BaseModel):
             for piece, key in zip(self.labelled, self.keys, strict=True)
         ]
 
+    def set_transcript(self, retimed: Transcript) -> None:
+        """The same pieces, perhaps with other times, which the anchors of corrections follow."""
+        before, self.transcript = self.anchors, retimed
+        moved = dict(zip(before, self.anchors, strict=False))
+        self.reassigned = {moved.get(anchor, anchor): label for anchor, label in self.reassigned.items()}
+
+    def move(self, key: str, offset: float) -> None:
+        recording = next((recording for recording in self.recordings if recording.key == key), None)
+        if recording is None:
+            raise InputError("the lesson has no such recording")
+        if recording.gives_the_times and offset != recording.offset:
+            raise InputError(f"the lesson's times come from {recording.file}, so it can't be moved")
+        recording.offset = offset
+
     def attendance(self) -> Attendance:
-        return identify(self.pieces, self.roster)
+        attendance = identify(self.pieces, self.roster)
+        for name in (seat.person for seat in self.seats if seat.person):
+            if known_as(name, attendance.people) is None:
+                role = self.roles.get(label_key(name), "teacher" if role_of(name) == "teacher" else "student")
+                attendance.people.append(Person(name=name, role=role))
+        return attendance
 
     def keys_by_name(self) -> dict[str, set[str]]:
         """For each person, the labels that stand for them: none if they were silent."""

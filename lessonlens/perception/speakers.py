@@ -52,6 +52,11 @@ def names_nobody(label: str) -> bool:
     return identify([Piece(label, "", None, None, "")], []).speakers[0].name is None
 
 
+def known_as(name: str, people: list[Person]) -> Person | None:
+    found = matching_names(name, [person.name for person in people], near=False)
+    return next((person for person in people if [person.name] == found), None)
+
+
 def role_of(label: str) -> Role:
     is_helping = "(" in label and _OTHER_ADULT.fullmatch(fold(label))
     return "teacher" if _TEACHER.fullmatch(fold(label)) and not is_helping else "unknown"

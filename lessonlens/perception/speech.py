@@ -9,7 +9,7 @@ import numpy as np
 from lessonlens.perception.acts import HEADS
 from lessonlens.perception.detector import Array, Chances, default_detector
 from lessonlens.perception.source import Source
-from lessonlens.perception.transcript import Piece
+from lessonlens.perception.transcript import Piece, recognition
 from lessonlens.perception.turns import Sentence, Turn, utterances
 from lessonlens.schema.facts import Provenance
 
@@ -30,6 +30,11 @@ class Speech:
     detector: str
     misses: dict[str, float]
 
+    def heard(self, index: int) -> float:
+        """The chance that a sentence's words and its speaker are right."""
+        piece = self.sentences[index][1].first
+        return recognition([piece]) * piece.voice
+
     def provenance(self, index: int, head: str) -> Provenance:
         piece = self.sentences[index][1].first
         if index in self.coded[head]:
@@ -38,7 +43,11 @@ class Speech:
 
 
 def provenance(source: Source, piece: Piece, detector: str) -> Provenance:
-    return Provenance(detector=detector, modality="text", source=f"{source.file}, {piece.place}", row=piece.row)
+    where = f"{source.file}, {piece.place}"
+    if recogniser := source.transcript.recogniser:
+        heard = {"recogniser": recogniser, "recognition": round(recognition([piece]), 3) if piece.words else None}
+        return Provenance.model_validate({"detector": detector, "modality": "audio", "source": where, **heard})
+    return Provenance(detector=detector, modality="text", source=where, row=piece.row)
 
 
 def spoken(turn: Turn, first: Piece, last: Piece) -> Fields:

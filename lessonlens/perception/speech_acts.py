@@ -1,11 +1,13 @@
 """Facts for the acts in each sentence, with whom they are addressed to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from lessonlens.perception.acts import HEADS, NONE
 from lessonlens.perception.addressees import Addressees
 from lessonlens.perception.speech import KEPT_FROM, Fields, Speech, spoken
+from lessonlens.perception.transcript import recognition
+from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.lessons import Person
 from lessonlens.schema.vocabulary import VOCABULARY
 
@@ -21,7 +23,7 @@ def speech_acts(speech: Speech, people: list[Person]) -> tuple[list[Fields], dic
     has_teacher = any(person.role == "teacher" for person in people)
     heads = [head for head in _ACT_HEADS if has_teacher or HEADS[head].role is None]
     addressees = Addressees(speech, people)
-    facts = []
+    facts: list[Fields] = []
     for index, (turn, sentence) in enumerate(speech.sentences):
         said: Fields = {**spoken(turn, sentence.first, sentence.last), "value": sentence.text}
         for head in (head for head in heads if HEADS[head].role in (None, turn.speaker.role)):
@@ -29,7 +31,7 @@ def speech_acts(speech: Speech, people: list[Person]) -> tuple[list[Fields], dic
             if chances.pop(NONE) > 1 - KEPT_FROM:
                 continue
             for predicate, chance, detail, addressee in _acts(head, chances, addressees, index):
-                if chance >= KEPT_FROM:
+                if (chance := chance * speech.heard(index)) >= KEPT_FROM:
                     facts.append(
                         said
                         | {
@@ -41,7 +43,8 @@ def speech_acts(speech: Speech, people: list[Person]) -> tuple[list[Fields], dic
                             "provenance": speech.provenance(index, head),
                         }
                     )
-    return facts, {name: _missed(speech, head, name) for head in heads for name in predicates(head)}
+    found = Counter(fact["predicate"] for fact in facts if fact["confidence"] >= COUNTS_FROM)
+    return facts, {name: _missed(speech, head, name, found[name]) for head in heads for name in predicates(head)}
 
 
 def _acts(
@@ -66,8 +69,11 @@ def _acts(
         yield from ((predicate, chance, None, to) for predicate, chance in chances.items())
 
 
-def _missed(speech: Speech, head: str, predicate: str) -> float:
+def _missed(speech: Speech, head: str, predicate: str, found: int) -> float:
     own = [index for index, (turn, _) in enumerate(speech.sentences) if HEADS[head].role in (None, turn.speaker.role)]
     turns = {speech.sentences[index][0].number for index in own}
     uncoded = len(set(own) - speech.coded[head])
-    return round(1 - float((1 - speech.misses[predicate]) ** (uncoded / max(len(turns), 1))), 4)
+    caught = float((1 - speech.misses[predicate]) ** (uncoded / max(len(turns), 1)))
+    # Misheard words hide acts, at about the rate at which the rest hold them.
+    misheard = (1 - recognition(speech.source.transcript.pieces)) * min(found / max(len(turns), 1), 1)
+    return round(1 - caught * (1 - misheard), 4)

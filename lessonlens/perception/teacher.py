@@ -30,6 +30,10 @@ def settle_teacher(source: Source, given: str | None) -> list[str]:
     messages = [] if _teachers(source) else _recognise(source)
     if given:
         stand_ins = [name for name in _teachers(source) if is_a_stand_in(name)]
+        stand_ins = names if source.transcript.recogniser and len(names) == 1 else stand_ins
+        if len(stand_ins) != 1 and source.recordings and (source.transcript.recogniser or not names):
+            # Minutes of listening are not thrown away for this.
+            return [*messages, f"it can't be told which voice is {given}'s"]
         if meant or len(stand_ins) != 1:
             speakers = ", ".join(names) or "not named"
             raise InputError(f"--teacher {given!r} does not pick out one speaker; the speakers are {speakers}")
@@ -44,6 +48,8 @@ def _teachers(source: Source) -> list[str]:
 
 
 def _recognise(source: Source) -> list[str]:
+    if not source.transcript.pieces:
+        return []
     heard = dict(zip(source.keys, zip(source.pieces, source.attendance().speakers, strict=True), strict=True))
     pieces = [replace(piece, speaker=key or None) for piece, key in zip(source.pieces, source.keys, strict=True)]
     has_words = any(piece.text for piece in pieces)

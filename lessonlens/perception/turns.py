@@ -37,11 +37,10 @@ class Turn:
     def sentences(self) -> list[Sentence]:
         """A sentence may run over several captions, but never over a table's rows."""
         offsets = [0, *accumulate(len(piece.text) + 1 for piece in self.pieces)]
-        cuts = {0, len(self.text), *(end.end() for end in _SENTENCE_END.finditer(self.text))}
+        cuts = {0, len(self.text), *sentence_starts(self.text)}
         # Captions with no punctuation would make one endless sentence.
         if self.pieces[0].row or len(cuts) == 2 < len(self.pieces):
             cuts.update(offsets[:-1])
-        cuts.update(end.end() for end in _UNSPACED_END.finditer(self.text))
         ordered = [*offsets[:-1], len(self.text)] if self.pieces[0].is_sentence else sorted(cuts)
         return [
             Sentence(
@@ -50,13 +49,19 @@ class Turn:
                 self.pieces[bisect_right(offsets, end - 1) - 1],
             )
             for start, end in pairwise(ordered)
+            if self.text
         ]
+
+
+def sentence_starts(text: str) -> set[int]:
+    return {end.end() for pattern in (_SENTENCE_END, _UNSPACED_END) for end in pattern.finditer(text)}
 
 
 def join_turns(pieces: list[Piece], speakers: list[Speaker]) -> list[Turn]:
     turns: list[Turn] = []
     for piece, speaker in zip(pieces, speakers, strict=True):
-        if turns and turns[-1].speaker == speaker and (speaker.name or _same_turn(turns[-1].pieces[-1], piece)):
+        goes_on = turns and turns[-1].speaker == speaker and not piece.opens_turn
+        if goes_on and (speaker.name or _same_turn(turns[-1].pieces[-1], piece)):
             turns[-1].pieces.append(piece)
         else:
             turns.append(Turn(len(turns) + 1, speaker, [piece]))

@@ -14,6 +14,7 @@ from lessonlens.dsl.needs import recorded_predicates
 from lessonlens.dsl.packing import make_job
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import Defer, Program, ProgramError
+from lessonlens.policy import seen
 from lessonlens.policy.gate import Hypothesis
 from lessonlens.policy.nearest import untimed
 from lessonlens.policy.support import firmness
@@ -78,6 +79,7 @@ def _nearest_answerable(program: Program, lessons: LessonSet) -> Reading | None:
 def _answer(
     program: Program, call: Call, read: str, bindings: Bindings, lessons: LessonSet, sandbox: Sandbox
 ) -> Answer:
+    bindings.leave_out(seen.out_of_view(call, bindings, lessons, _rests_on_the_class_list(call)), "not_observed")
     if len(bindings.left_out) == len(lessons.headers):
         lesson, (reason, why) = min(bindings.left_out.items(), key=lambda item: item[1][0] != "unknown_name")
         where = (
@@ -89,7 +91,11 @@ def _answer(
     outcome = sandbox.run(make_job(call, lessons, bindings))
     value = _value(outcome.values[0], call, lessons)
     firm = firmness(outcome.values, call.type)
-    notes = _caveats(call, outcome, bindings, lessons)
+    is_filmed = any(header.lesson not in bindings.left_out for header in seen.filmed(call, lessons))
+    is_recorded = any(header.recorded_with for header in lessons.headers)
+    if is_recorded and call.type.kind is Kind.NAMES and not value and outcome.unattributed:
+        raise Deferral("not_observed", "It happened, but at a seat or in a voice that has no name.")
+    notes = _caveats(call, outcome, bindings, lessons) + [seen.CAVEAT] * is_filmed
     return Answer(
         status="answered",
         value=value,
@@ -100,7 +106,7 @@ def _answer(
         near_misses=_evidence(outcome.near_misses, lessons),
         reading=read,
         program=str(program),
-        support=firm.chance * bindings.certainty,
+        support=min(firm.chance * bindings.certainty, seen.MOST_SUPPORT if is_filmed else 1),
         evidence=_evidence(outcome.evidence, lessons),
         evidence_total=outcome.evidence_total,
         possibly=firm.possibly,
@@ -117,7 +123,7 @@ def _evidence(rows: list[int], lessons: LessonSet) -> list[Evidence]:
 
 
 def _facts(rows: list[int], lessons: LessonSet) -> list[dict[str, Any]]:
-    columns = ["id", "lesson", "predicate", "person", "turn", "start", "text", "turn_text", "confidence"]
+    columns = ["id", "lesson", "predicate", "person", "turn", "start", "end", "text", "turn_text", "confidence"]
     return lessons.facts.select(columns)[pl.Series(rows, dtype=pl.UInt32)].to_dicts()
 
 

@@ -10,21 +10,22 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 _FILES = ["*.json", "model*.safetensors", "merges.txt", "*.model", "*.jinja"]
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, needed: tuple[str, ...] = ("*.safetensors", "tokenizer.json")) -> Path:
     """The folder that holds a model, given its hub name or a path."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
+    files = [*_FILES, *(file for file in needed if "*" not in file)]
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
-        if any(folder.glob("*.safetensors")) and (folder / "tokenizer.json").exists():
+        folder = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
+        if all(any(folder.glob(file)) for file in needed):
             return folder
     except (LocalEntryNotFoundError, ValueError):
         pass
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
+        return Path(snapshot_download(name, allow_patterns=files))
     except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
         cause = str(error).partition("\n")[0]
         raise ModelError(f"The model {name} could not be downloaded; its first use needs a network. {cause}") from error

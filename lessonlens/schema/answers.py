@@ -16,6 +16,7 @@ class Evidence(BaseModel):
     speaker: str | None
     text: str | None
     start: float | None
+    end: float | None = None
     confidence: float
 
 

@@ -46,7 +46,8 @@ class Fact(BaseModel):
     unnamed: Role | None = Field(default=None, description="The actor's role, where the source does not name them")
     confidence: Probability
     kind_confidence: Probability | None = Field(
-        default=None, description="That its detail is right: a question's or activity's kind, or whom praise is for"
+        default=None,
+        description="That its detail is right: a question's or activity's kind, whom praise is for, or a turn's words",
     )
     provenance: Provenance
 

@@ -35,6 +35,36 @@ class Carries(BaseModel):
     typed: bool = Field(description="A chat, and not speech")
 
 
+class Seat(BaseModel):
+    """A place in a camera's picture where somebody stays."""
+
+    number: int
+    box: tuple[float, float, float, float] = Field(description="Left, top, right and bottom, as shares of the picture")
+    seen_at: Seconds = Field(description="A time in the recording at which somebody is there")
+    person: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"Seat {self.number}"
+
+    @property
+    def where(self) -> str:
+        left, top, right, bottom = self.box
+        return f"{(left + right) / 2:.0%} from the left, {(top + bottom) / 2:.0%} from the top"
+
+
+class Recording(BaseModel):
+    file: str
+    key: str = Field(description="From a hash of the file")
+    offset: float = Field(default=0, allow_inf_nan=False, description="The lesson's time when the recording starts")
+    duration: Seconds
+    has_sound: bool
+    has_picture: bool
+    gives_the_times: bool = Field(default=False, description="The turns were timed by it, so its offset is fixed")
+    most_in_view: int | None = Field(default=None, description="People in the picture at once")
+    seats: list[Seat] = []
+
+
 class LessonHeader(BaseModel):
     """The first line of a fact file."""
 
@@ -52,6 +82,11 @@ class LessonHeader(BaseModel):
         default={}, description="For each predicate, the chance that a turn holds one that left no fact at all"
     )
     carries: Carries | None = None
+    recorded_with: list[Recording] = Field(default=[], exclude_if=lambda recordings: not recordings)
+
+    @property
+    def seating(self) -> list[Seat]:
+        return [seat for recording in self.recorded_with for seat in recording.seats]
 
     @model_validator(mode="after")
     def _people_are_distinct(self) -> Self:

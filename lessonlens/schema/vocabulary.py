@@ -26,6 +26,7 @@ class Predicate:
 
 Vocabulary = Mapping[str, Predicate]
 QUESTIONS = ("open_question", "closed_question")
+POSTURES = ("hand_raise", "gaze_target", "mutual_orientation")
 
 # fmt: off
 _BUILT_IN = [
@@ -62,12 +63,15 @@ _BUILT_IN = [
     Predicate("explanation", "UTTER", "student", "explanations", "Giving reasons or evidence"),
     Predicate("help_request", "UTTER", "student", "help requests", "Asking for help, or saying that one is stuck"),
     Predicate("failed_attempt", "EVENT", "student", "failed attempts", "A wrong or abandoned answer"),
-    Predicate("hand_raise", "EVENT", "student", "hand raises", "A raised hand", recorded_by="facts from video"),
+    Predicate("hand_raise", "EVENT", "student", "hand raises", "A raised hand", recorded_by="a video"),
     Predicate("gaze_target", "OBS", None, "gaze observations", "Where a head was turned; never a claim about attention",
-              recorded_by="facts from video"),
+              recorded_by="a video"),
     Predicate("mutual_orientation", "REL", None, "moments of facing each other", "Two people turned to each other",
               phrases=("face each other", "turn to each other", "turn towards each other", "mutual orientation"),
-              recorded_by="facts from video"),
+              recorded_by="a video"),
+    Predicate("board_text", "CONTEXT", None, "texts on a board or slide", "Text that appears on a board or a slide",
+              phrases=("board text", "slide text", "text on the board", "text on the slide", "written on the board"),
+              recorded_by="a video"),
     Predicate("activity", "CONTEXT", None, "activities", "A phase of the lesson",
               recorded_by="the teacher's own words, an Activity column or a lesson plan"),
     Predicate("wait", "CONTEXT", None, "waits after a teacher's question",

@@ -13,9 +13,11 @@ from lessonlens.dsl.syntax import parse
 from lessonlens.perception.readers.roster import read_roster
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import LessonHeader
-from lessonlens.web.imports import Job, received, shown_name
+from lessonlens.web.imports import Job, Upload, received, shown_name
 from lessonlens.web.state import ClassName, Lens, LessonId, Uploads
 from lessonlens.workflows.correcting import revising
+from lessonlens.workflows.importing import ImportOptions
+from lessonlens.workflows.recording import offset_seconds
 
 router = APIRouter(prefix="/api")
 FileName = Annotated[str, Query(description="The file's name, whose extension tells its layout", max_length=255)]
@@ -51,10 +53,28 @@ class Verdict(BaseModel):
 
 @router.post("/imports", status_code=202, openapi_extra=_RAW_BODY)
 async def upload(
-    request: Request, uploads: Uploads, name: FileName, class_name: ClassName = None, date: datetime.date | None = None
+    request: Request,
+    lens: Lens,
+    uploads: Uploads,
+    name: FileName,
+    class_name: ClassName = None,
+    date: datetime.date | None = None,
+    lesson: Annotated[str | None, Query(description="Add the recording to this lesson", max_length=300)] = None,
+    joins: Annotated[int | None, Query(description="Add the recording to the lesson that this import makes")] = None,
+    offset: Annotated[str | None, Query(description="The lesson's time when an added recording starts")] = None,
 ) -> Job:
-    """Starts importing the request's body, a file of at most 50 MB."""
-    return uploads.add(await received(request, name), name, (class_name or "").strip() or None, date)
+    """Starts importing the request's body: a recording of at most 20 GB, or another file of at most 50 MB."""
+    options = ImportOptions(class_name=(class_name or "").strip() or None, date=date, uploaded_as=shown_name(name))
+    seconds = offset_seconds(offset) if offset else None
+    if lesson is not None:
+        lens.archive.entry(lesson)
+    return uploads.add(Upload(await received(request, name), options, lesson, joins, seconds))
+
+
+@router.delete("/imports/{number}", status_code=204)
+def stop(uploads: Uploads, number: int) -> None:
+    """Stops an import. Nothing of it is kept."""
+    uploads.stop(number)
 
 
 @router.get("/imports")

@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi.telemetry import TelemetryConfig
 
 from lessonlens.schema.errors import InputError, ModelError
-from lessonlens.web import api_lessons, api_questions, pages
+from lessonlens.web import api_lessons, api_questions, api_recordings, pages
 from lessonlens.web.imports import Imports
 from lessonlens.web.presenting import for_the_page
 from lessonlens.web.security import Guard
@@ -46,7 +46,7 @@ def create_app(lens: LessonLens, token: str) -> FastAPI:
         dependencies=[bearer],
     )
     app.state.lens, app.state.imports = lens, Imports(lens.archive)
-    for module in (api_questions, api_lessons, pages):
+    for module in (api_questions, api_lessons, api_recordings, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token)

@@ -1,25 +1,26 @@
 """Uploads, imported one at a time in the background."""
 
-import datetime
 import os
 import re
 import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lessonlens.archive.store import Archive
 from lessonlens.perception.readers.files import tidy
 from lessonlens.runtime.progress import watching
 from lessonlens.schema.errors import InputError, ModelError
 from lessonlens.web.presenting import for_the_page
-from lessonlens.workflows.importing import ImportOptions, import_paths
+from lessonlens.workflows.importing import Imported, ImportOptions, import_paths
+from lessonlens.workflows.recording import Take, add_to_lesson
 
 MOST_WAITING = 100
 
@@ -27,10 +28,24 @@ MOST_WAITING = 100
 class Job(BaseModel):
     id: int
     name: str
-    status: Literal["waiting", "running", "imported", "replaced", "unchanged", "failed"] = "waiting"
-    progress: float = 0
+    status: Literal["waiting", "running", "imported", "replaced", "unchanged", "failed", "stopped"] = "waiting"
+    step: str = ""
+    progress: float = Field(default=0, description="The share of this step that is done")
     lesson: str | None = None
     messages: list[str] = []
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    options: ImportOptions
+    lesson: str | None = None
+    joins: int | None = None
+    offset: float | None = None
+
+
+class _Stopped(BaseException):
+    """Like an interrupt, it passes whatever catches a detector's errors."""
 
 
 def shown_name(name: str) -> str:
@@ -39,7 +54,7 @@ def shown_name(name: str) -> str:
 
 async def received(request: Request, name: str) -> Path:
     """The body, in a private folder of its own. Of the name, only a plain extension is used."""
-    extension = re.search(r"\.[A-Za-z]{1,5}$", name)
+    extension = re.search(r"\.[A-Za-z0-9]{1,5}$", name)
     path = Path(tempfile.mkdtemp(prefix="lessonlens-"), f"upload{extension[0] if extension else ''}")
     try:
         with path.open("wb") as file:
@@ -61,35 +76,53 @@ class Imports:
     def __init__(self, archive: Archive) -> None:
         self._archive, self._numbers = archive, count(1)
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
+        self._stopping: set[int] = set()
         self.jobs: dict[int, Job] = {}
 
-    def add(self, path: Path, name: str, class_name: str | None, date: datetime.date | None) -> Job:
+    def add(self, upload: Upload) -> Job:
         if sum(job.status == "waiting" for job in self.jobs.values()) >= MOST_WAITING:
-            shutil.rmtree(path.parent)
+            shutil.rmtree(upload.path.parent)
             raise HTTPException(429, f"{MOST_WAITING} files are already waiting; add this one when they are done.")
-        job = Job(id=next(self._numbers), name=shown_name(name))
+        job = Job(id=next(self._numbers), name=upload.options.uploaded_as or "", lesson=upload.lesson)
         self.jobs[job.id] = job
-        options = ImportOptions(class_name=class_name, date=date, uploaded_as=job.name)
-        done = self._worker.submit(self._run, job, path, options)
-        done.add_done_callback(lambda _: shutil.rmtree(path.parent))
+        done = self._worker.submit(self._run, job, upload)
+        done.add_done_callback(lambda _: shutil.rmtree(upload.path.parent))
         return job
 
+    def stop(self, number: int) -> None:
+        if number not in self.jobs:
+            raise InputError(f"there is no import {number}")
+        self._stopping.add(number)
+        if self.jobs[number].status == "waiting":
+            self.jobs[number].status = "stopped"
+
     def close(self) -> None:
+        self._stopping.update(self.jobs)
         self._worker.shutdown(cancel_futures=True)
 
-    def _run(self, job: Job, path: Path, options: ImportOptions) -> None:
-        job.status = "running"
+    def _run(self, job: Job, upload: Upload) -> None:
+        def report(step: str, share: float) -> None:
+            if job.id in self._stopping:
+                raise _Stopped
+            job.status, job.step, job.progress = "running", step, share
+
         try:
-            with watching(lambda share: setattr(job, "progress", share)):
-                (result,) = import_paths(self._archive, [path], options)
-            job.lesson, job.messages = (
-                result.lesson,
-                [for_the_page(text.replace(str(path), job.name)) for text in result.messages],
-            )
-            job.status, job.progress = result.status, 1
+            report("Reading", 0)
+            with watching(report):
+                result = self._imported(upload)
+            job.lesson, status, messages = result.lesson, result.status, result.messages
+        except _Stopped:
+            job.status = "stopped"
+            return
         except Exception as error:  # nobody is waiting on this thread, so the job has to say what happened
             is_for_users = isinstance(error, InputError | ModelError | OSError)
-            job.messages, job.status = (
-                [str(error) if is_for_users else f"It failed ({type(error).__name__})."],
-                "failed",
-            )
+            status, messages = "failed", [str(error) if is_for_users else f"It failed ({type(error).__name__})."]
+        job.messages = [for_the_page(text.replace(str(upload.path), job.name)) for text in messages]
+        job.status, job.progress = status, 1
+
+    def _imported(self, upload: Upload) -> Imported:
+        joined = self.jobs.get(upload.joins or 0)
+        if lesson := upload.lesson or (joined and joined.lesson):
+            take = Take(upload.path, upload.offset, upload.options.uploaded_as)
+            return Imported(upload.path, "imported", lesson, messages=add_to_lesson(self._archive, lesson, take))
+        return next(import_paths(self._archive, [upload.path], upload.options))

@@ -13,11 +13,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from lessonlens.archive.notes import Notes
 from lessonlens.linking.words import fold
 from lessonlens.perception.readers import READERS
+from lessonlens.perception.readers.files import MAX_FILE_BYTES
+from lessonlens.perception.recordings.kinds import EXTENSIONS, MAX_RECORDING_BYTES
+from lessonlens.perception.speakers import is_a_stand_in
 from lessonlens.policy.wording import clock, figure
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import extended
 from lessonlens.web import presenting
 from lessonlens.web.api_questions import HISTORY_SHOWN
+from lessonlens.web.playing import players
 from lessonlens.web.state import Chat, Lens, LessonId
 from lessonlens.web.timeline import timeline
 from lessonlens.workflows.api import LessonLens
@@ -28,6 +32,7 @@ from lessonlens.workflows.overview import Figure, figures, suggestions
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 _LESSONS_LISTED = 200
 _LESSONS_FOR_A_PIN = 30
+_LIMITS = {"recordings": EXTENSIONS, "recordingBytes": MAX_RECORDING_BYTES, "fileBytes": MAX_FILE_BYTES}
 
 
 def _link(path: str, **query: object) -> str:
@@ -42,7 +47,8 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"link": _link, "next_steps": presenting.NEXT_STEPS}
+_templates.globals |= {"link": _link, "next_steps": presenting.NEXT_STEPS, "limits": _LIMITS}
+_templates.tests |= {"stand_in": is_a_stand_in}
 _templates.filters |= {
     "clock": clock,
     "figure": figure,
@@ -59,7 +65,8 @@ _templates.filters |= {
 
 
 def page(template: str, lens: LessonLens, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_templates.get_template(f"{template}.html").render(model=lens.model, **values), status)
+    values |= {"model": lens.model, "players": players(lens.archive)}
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
 
 
 def _newest_first(lens: LessonLens) -> list[LessonHeader]:
@@ -117,7 +124,9 @@ def lessons(lens: Lens, q: str = "") -> HTMLResponse:
         "any": bool(headers),
         "search": q,
     }
-    return page("lessons", lens, classes=_classes(headers), accepted=",".join([*READERS, ".jsonl"]), **values)
+    return page(
+        "lessons", lens, classes=_classes(headers), accepted=",".join([*READERS, *EXTENSIONS, ".jsonl"]), **values
+    )
 
 
 @router.get("/lesson")
@@ -144,6 +153,7 @@ def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
         "people",
         lens,
         header=draft.lesson.header,
+        has_source=draft.source is not None,
         absent=draft.overrides.absent,
         hidden=draft.hidden(lens.archive),
         turns=Counter(fact.args[0] for fact in turns),

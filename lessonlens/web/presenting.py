@@ -30,7 +30,7 @@ NEXT_STEPS = {
 }
 # What the command line tells people to type is a page here.
 _COMMANDS = re.compile(
-    r"(name them with `lessonlens speakers .*?`|import it (again )?with --roster FILE( --replace)?)", re.IGNORECASE
+    r"(name|link) them with `lessonlens .*?`|import it (again )?with --roster FILE( --replace)?", re.IGNORECASE
 )
 
 
@@ -44,7 +44,8 @@ def support_in_words(support: float) -> str:
 
 def for_the_page(text: str) -> str:
     def in_place(command: re.Match[str]) -> str:
-        step = "add or check the class list under People" if "roster" in command[0] else "choose them under People"
+        verb = "name" if "--seat" in command[0] else "choose"
+        step = "add or check the class list under People" if "roster" in command[0] else f"{verb} them under People"
         return step[0].upper() + step[1:] if command[0][0].isupper() else step
 
     return _COMMANDS.sub(in_place, text)

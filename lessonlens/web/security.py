@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from pathlib import Path
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
@@ -10,6 +11,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lessonlens.perception.readers.files import MAX_FILE_BYTES
+from lessonlens.perception.recordings.kinds import MAX_RECORDING_BYTES, is_a_recording
 
 MAX_JSON_BYTES = 2**18
 _UPLOADS = ("/api/imports", "/api/lesson/roster")
@@ -33,7 +35,7 @@ class Guard:
         if scope["type"] != "http":
             return
         request, received = Request(scope), 0
-        limit = MAX_FILE_BYTES if scope["path"] in _UPLOADS else MAX_JSON_BYTES
+        limit = _limit(request)
 
         async def receive_within_limit() -> Message:
             nonlocal received
@@ -74,16 +76,19 @@ class Guard:
         return _refusal(request, 413, _too_large(limit)) if length.isdecimal() and int(length) > limit else None
 
 
+def _limit(request: Request) -> int:
+    if request.scope["path"] == _UPLOADS[0] and is_a_recording(Path(request.query_params.get("name", ""))):
+        return MAX_RECORDING_BYTES
+    return MAX_FILE_BYTES if request.scope["path"] in _UPLOADS else MAX_JSON_BYTES
+
+
 def _same(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _too_large(limit: int) -> str:
-    return (
-        f"That is over the limit of {limit >> 20} MB."
-        if limit >> 20
-        else f"That is over the limit of {limit >> 10} KB."
-    )
+    shift, unit = next((shift, unit) for shift, unit in ((30, "GB"), (20, "MB"), (10, "KB")) if limit >> shift)
+    return f"That is over the limit of {limit >> shift} {unit}."
 
 
 def _refusal(request: Request, status: int, text: str) -> Response:

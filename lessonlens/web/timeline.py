@@ -8,6 +8,7 @@ from lessonlens.schema.facts import COUNTS_FROM, OPTED_OUT, Fact
 from lessonlens.schema.lessons import Lesson
 
 MOMENTS = ("help_request", "explanation", "praise", "failed_attempt", "hand_raise")
+_SIGHTS = ("hand_raise", "board_text")
 _SHOWN_FROM, _SURE = 0.3, 0.8
 _THINNEST = 0.25
 _WORDS_A_SECOND = 2.5
@@ -36,6 +37,8 @@ class Timeline:
     moments: dict[str, list[Line]]
     seconds: float | None
     """None where the turns are laid out by their words, for want of times."""
+    sights: list[Fact]
+    """Raised hands and text on the board."""
 
 
 def timeline(lesson: Lesson) -> Timeline:
@@ -68,7 +71,10 @@ def timeline(lesson: Lesson) -> Timeline:
         for name in MOMENTS
     }
     by_talk = sorted(lanes.items(), key=lambda lane: (lane[1][0].role != "teacher", -talk[lane[0]]))
-    return Timeline(ordered, by_talk, spans, {name: found for name, found in moments.items() if found}, seconds)
+    seen = [fact for fact in lesson.facts if fact.predicate in _SIGHTS and fact.confidence >= COUNTS_FROM]
+    sights = sorted((fact for fact in seen if fact.start is not None), key=lambda fact: fact.start or 0)
+    marked = {name: found for name, found in moments.items() if found}
+    return Timeline(ordered, by_talk, spans, marked, seconds, sights)
 
 
 def _place(lines: list[Line]) -> float | None:

@@ -55,12 +55,15 @@ class LessonLens:
         date: datetime.date | None = None,
         plan: AnyPath | None = None,
         labels: bool = False,
+        speech_model: str | None = None,
     ) -> list["Imported"]:
-        """Imports transcripts, fact files or folders of them. If any fail, the rest are kept, and then it raises."""
+        """Transcripts, recordings, fact files or folders of them. If any fail, the rest are kept; then it raises."""
         from lessonlens.workflows.importing import ImportOptions, import_paths
 
         roster_file, plan_file = (None if path is None else Path(path) for path in (roster, plan))
-        options = ImportOptions(teacher, roster_file, id, replace, class_name, date, plan_file, labels)
+        options = ImportOptions(
+            teacher, roster_file, id, replace, class_name, date, plan_file, labels, speech_model=speech_model
+        )
         results = list(import_paths(self.archive, [Path(path) for path in paths], options))
         if failures := [result.messages[0] for result in results if result.status == "failed"]:
             raise InputError("\n".join(failures))
@@ -82,6 +85,22 @@ class LessonLens:
             raise InputError(f"{wrong.pop()!r} is no role; use teacher, student or unknown")
         with revising(self.archive, lesson) as draft:
             draft.correct_speakers(self.archive, names or {}, roles or {})
+        return self.archive.entry(lesson).header
+
+    def add_recording(
+        self, lesson: str, path: AnyPath, offset: float | None = None, speech_model: str | None = None
+    ) -> list[str]:
+        """`offset` is the lesson's time when it starts; by default it is found from the sound. Returns any warnings."""
+        from lessonlens.workflows.recording import Take, add_to_lesson
+
+        return add_to_lesson(self.archive, lesson, Take(Path(path), offset), speech_model)
+
+    def link_seats(self, lesson: str, seats: Mapping[int, str | None]) -> LessonHeader:
+        """From a seat's number to whoever sits there."""
+        from lessonlens.workflows.correcting import revising
+
+        with revising(self.archive, lesson) as draft:
+            draft.arrange(seats, {})
         return self.archive.entry(lesson).header
 
     def delete(self, *lessons: str) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import IO, Self
 
 from filelock import FileLock
 from pydantic import BaseModel
 
 from lessonlens.archive.notes import Notes
 from lessonlens.archive.store import Archive
-from lessonlens.perception.corrections import correct_facts, correct_source, reassign_facts, reassign_source
+from lessonlens.perception.corrections import correct_facts, correct_source, link_seats, reassign_facts, reassign_source
 from lessonlens.perception.grounding import perceive
 from lessonlens.perception.overrides import Mark, Overrides, could_be_one_person, mark_on_fact, turn_numbered
 from lessonlens.perception.source import Source
@@ -35,6 +35,8 @@ class Draft:
     source: Source | None
     overrides: Overrides
     fingerprint: str
+    copies: Mapping[str, IO[bytes]] = field(default_factory=dict)
+    """Of recordings that are new to it."""
 
     @classmethod
     def load(cls, archive: Archive, lesson_id: str) -> Self:
@@ -59,7 +61,8 @@ class Draft:
         if hidden or self.overrides != Overrides():
             kept = _Kept(overrides=self.overrides, header=lesson.header, facts=lesson.facts).model_dump_json()
             lesson = self.overrides.applied(lesson, hidden)
-        archive.store(lesson, self.fingerprint, replace, self.source.model_dump_json() if self.source else None, kept)
+        source = self.source.model_dump_json() if self.source else None
+        archive.store(lesson, self.fingerprint, replace, source, kept, self.copies)
         return lesson
 
     def correct_speakers(self, archive: Archive, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
@@ -67,7 +70,7 @@ class Draft:
         hidden, before = self.hidden(archive), {person.name for person in self.lesson.header.people}
         if self.source:
             renamed = correct_source(self.source, names, roles)
-            self._perceive_afresh()
+            self.perceive_afresh()
         else:
             renamed = correct_facts(self.lesson, names, roles)
         self.overrides.absent = [renamed.get(name, name) for name in self.overrides.absent]
@@ -78,14 +81,23 @@ class Draft:
         turn_numbered(self.lesson, turn)
         if self.source:
             reassign_source(self.source, turn, name)
-            self._perceive_afresh()
+            self.perceive_afresh()
         else:
             reassign_facts(self.lesson, turn, name)
+
+    def arrange(self, seats: Mapping[int, str | None], offsets: Mapping[str, float]) -> None:
+        """Says who sits where, and when each recording starts."""
+        if not (self.source and self.source.recordings):
+            raise InputError("no recording was imported for this lesson")
+        link_seats(self.source, seats)
+        for key, offset in offsets.items():
+            self.source.move(key, offset)
+        self.perceive_afresh()
 
     def add_roster(self, roster: list[Person]) -> None:
         if self.source:
             self.source.roster = roster
-            self._perceive_afresh()
+            self.perceive_afresh()
         else:
             known = {person.name for person in self.lesson.header.people}
             self.lesson.header.people += [person for person in roster if person.name not in known]
@@ -124,7 +136,7 @@ class Draft:
         self.overrides.marks = []
         if self.source and self.source.reassigned:
             self.source.reassigned = {}
-            self._perceive_afresh()
+            self.perceive_afresh()
 
     def mark_fact(self, fact_id: str, holds: bool) -> None:
         self.overrides.marks.append(mark_on_fact(self.overrides.applied(self.lesson), fact_id, holds))
@@ -134,7 +146,7 @@ class Draft:
             raise InputError(f"{predicate!r} can't be marked here; it may be {', '.join(markable(self.lesson.header))}")
         self.overrides.marks.append(Mark.on_turn(self.lesson, turn, predicate, holds))
 
-    def _perceive_afresh(self) -> None:
+    def perceive_afresh(self) -> None:
         """Who spoke decides a transcript's turns, its acts and whom they are for."""
         assert self.source
         before = self.lesson.header

@@ -4,9 +4,10 @@ import datetime
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Literal
+from typing import IO, Literal
 
 from pydantic import ValidationError
 
@@ -14,19 +15,23 @@ from lessonlens.archive.store import Archive, Entry
 from lessonlens.linking.embeddings import ENCODER
 from lessonlens.perception.grounding import perceive
 from lessonlens.perception.labels import sheet_labels
+from lessonlens.perception.plugins import plugged_in
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.fact_files import read_fact_file
 from lessonlens.perception.readers.files import read_bytes
 from lessonlens.perception.readers.plan import read_plan
 from lessonlens.perception.readers.roster import read_roster
+from lessonlens.perception.recordings.kinds import EXTENSIONS, is_a_recording
 from lessonlens.perception.source import Source
 from lessonlens.perception.teacher import settle_teacher
+from lessonlens.perception.transcript import Transcript
 from lessonlens.policy.wording import listed
 from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
 from lessonlens.workflows.correcting import Draft, stored_overrides, stored_source
+from lessonlens.workflows.recording import Take, add_takes, recording_hash, what_is_seen
 
 _FACT_FILE = ".jsonl"
 _NO_LESSON = re.compile("readme|licen[cs]e|source|notice", re.IGNORECASE)
@@ -45,6 +50,9 @@ class ImportOptions:
     """Take the codes in a spreadsheet as human facts."""
     uploaded_as: str | None = None
     """The file's own name, where it came through the web page."""
+    takes: Sequence[Take] = ()
+    """More recordings of the one lesson."""
+    speech_model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,39 +65,54 @@ class Imported:
     """Why it failed, or else what the person importing it should know."""
     speakers: str = ""
     """Who a transcript's labels were taken to be, so that a mistake shows at once."""
+    recordings: list[str] = field(default_factory=list)
 
 
 def import_paths(archive: Archive, paths: Sequence[Path], options: ImportOptions) -> Iterator[Imported]:
     """One bad file does not stop the rest."""
-    files = [pair for path in paths for pair in _files(path, options)]
-    if options.id is not None and len(files) != 1:
-        raise InputError("--id names one lesson, so give one file with it")
+    in_folder = dict(pair for path in paths for pair in _files(path, options))
+    files = _together(list(in_folder))
+    if (options.id is not None or options.takes) and len(files) != 1:
+        raise InputError(f"{'--with adds to' if options.takes else '--id names'} one lesson, so give one file with it")
     roster = read_roster(options.roster) if options.roster else []
     written: set[str | None] = set()
-    for path, in_folder in progress(files, "Importing"):
+    for path, beside in progress(files.items(), "Importing"):
         try:
-            result = _import(archive, path, in_folder, options, roster, written)
+            with ExitStack() as cleanup:
+                own = replace(options, takes=[*map(Take, beside), *options.takes])
+                result = _import(archive, path, in_folder[path], own, roster, written, cleanup)
         except InputError as error:
             result = Imported(path, "failed", messages=[str(error)])
         written.add(result.lesson)
         yield result
 
 
+def _together(files: list[Path]) -> dict[Path, list[Path]]:
+    """Each lesson's main file, with its recordings. In one folder, lesson.vtt and lesson.mp4 are one lesson."""
+    mains = sorted((file for file in files if file.suffix.lower() != _FACT_FILE), key=is_a_recording, reverse=True)
+    main_of = {file.with_suffix(""): file for file in mains}
+    lessons: dict[Path, list[Path]] = {}
+    for file in files:
+        main = main_of[file.with_suffix("")] if is_a_recording(file) else file
+        lessons.setdefault(main, []).extend([file] * (main != file))
+    return lessons
+
+
 def _files(path: Path, options: ImportOptions) -> list[tuple[Path, bool]]:
-    beside = {file.resolve() for file in (options.roster, options.plan) if file}
+    beside = {file.resolve() for file in (options.roster, options.plan, *(take.path for take in options.takes)) if file}
     if not path.is_dir():
         return [(path, False)]
     found = [
         (file, True)
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in (*READERS, _FACT_FILE)
+        if file.suffix.lower() in (*READERS, *EXTENSIONS, _FACT_FILE)
         and file.is_file()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
         and file.resolve() not in beside
         and not _NO_LESSON.fullmatch(file.stem)
     ]
     if not found:
-        raise InputError(f"{path}: the folder holds no transcripts or fact files")
+        raise InputError(f"{path}: the folder holds no transcripts, recordings or fact files")
     return found
 
 
@@ -100,11 +123,12 @@ def _import(
     options: ImportOptions,
     roster: list[Person],
     written: set[str | None],
+    cleanup: ExitStack,
 ) -> Imported:
-    fingerprint = hashlib.sha256(read_bytes(path)).hexdigest()
     suffix = path.suffix.lower()
-    if suffix not in (*READERS, _FACT_FILE):
-        raise InputError(f"{path}: LessonLens reads {', '.join(READERS)} and .facts.jsonl files")
+    if suffix not in (*READERS, *EXTENSIONS, _FACT_FILE) and path.exists():
+        raise InputError(f"{path}: LessonLens reads {', '.join([*READERS, *EXTENSIONS])} and .facts.jsonl files")
+    fingerprint = recording_hash(path) if is_a_recording(path) else hashlib.sha256(read_bytes(path)).hexdigest()
     lesson = read_fact_file(path) if suffix == _FACT_FILE else None
     wanted = options.id if options.id is not None else lesson.header.lesson if lesson else _name(path, options).stem
     try:
@@ -114,35 +138,47 @@ def _import(
     lesson_id, existing = _place(archive, wanted, fingerprint, options.replace, written)
     if existing and not options.replace:
         has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
-        hint = ["to apply new options to it, add --replace"] if has_options or options.labels else []
+        has = {recording.file for recording in existing.header.recorded_with}
+        has_more = options.labels or options.speech_model or any(take.path.name not in has for take in options.takes)
+        hint = ["to apply new options or recordings to it, add --replace"] if has_options or has_more else []
         return Imported(path, "unchanged", lesson_id, existing.turns, hint)
     if lesson_id != wanted and not existing and not in_folder and not options.uploaded_as:
         raise InputError(f"{path}: a different file is already the lesson {wanted!r}; use --id NAME or --replace")
     messages: list[str] = []
-    source = None
+    source, copies = None, dict[str, IO[bytes]]()
     if lesson is None:
         source = _source(path, options, roster)
         model_folder(ENCODER)  # fetched now, so that questions about topics later need no network
-        if existing and (earlier := stored_source(archive, lesson_id)):
-            _carry_over(earlier, source, existing.fingerprint == fingerprint, options)
+        earlier = stored_source(archive, lesson_id)
+        is_the_same = existing is not None and existing.fingerprint == fingerprint
+        if earlier:
+            _keep_recordings(earlier, source, is_the_same, options)
+        own = [Take(path, name=options.uploaded_as)] * is_a_recording(path)
+        copies, messages = add_takes(source, [*own, *options.takes], options.speech_model, cleanup)
+        found, failures = plugged_in(source.pieces) if source.transcript.pieces else ([], [])
+        source.findings += found
+        if earlier:
+            same_voices = not source.transcript.recogniser or source.transcript == earlier.transcript
+            _carry_over(earlier, source, is_the_same and same_voices, options)
         try:
-            messages = [*source.transcript.warnings, *settle_teacher(source, options.teacher)]
+            messages += [*failures, *source.transcript.warnings, *settle_teacher(source, options.teacher)]
             lesson, warnings = perceive(source, lesson_id)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         messages += warnings
-    elif options.teacher or roster or options.plan or options.labels:
-        messages = ["a fact file is taken as it is, so --teacher, --roster, --plan and --labels don't apply to it"]
+    elif options.teacher or roster or options.plan or options.labels or options.takes:
+        messages = ["a fact file is taken as it is, so --teacher, --roster, --plan, --labels and --with don't apply"]
     header, before = lesson.header, existing.header if existing else lesson.header
     header.lesson = lesson_id
     header.class_name = options.class_name or header.class_name or before.class_name
     header.title = header.title or before.title
     header.date = options.date or header.date or before.date
-    draft = Draft(lesson, source, stored_overrides(archive, lesson_id), fingerprint)
+    draft = Draft(lesson, source, stored_overrides(archive, lesson_id), fingerprint, copies)
     header = draft.save(archive, replace=existing is not None).header
     speakers = who_is_who(header) if source else ""
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)
-    return Imported(path, "replaced" if existing else "imported", lesson_id, turns, messages, speakers)
+    status: Literal["imported", "replaced"] = "replaced" if existing else "imported"
+    return Imported(path, status, lesson_id, turns, messages, speakers, what_is_seen(header))
 
 
 def who_is_who(header: LessonHeader) -> str:
@@ -155,10 +191,10 @@ def _name(path: Path, options: ImportOptions) -> PurePath:
 
 
 def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
-    transcript = READERS[path.suffix.lower()](path)
-    if not transcript.pieces:
+    transcript = Transcript([]) if is_a_recording(path) else READERS[path.suffix.lower()](path)
+    if not transcript.pieces and not is_a_recording(path):
         raise InputError("; ".join([f"{path}: it holds no speech", *transcript.warnings]))
-    if options.labels and transcript.pieces[0].row is None:
+    if options.labels and not (transcript.pieces and transcript.pieces[0].row):
         raise InputError(f"{path}: --labels reads the codes in a spreadsheet, and this is none")
     return Source(
         file=_name(path, options).name.encode(errors="replace").decode(),
@@ -167,6 +203,20 @@ def _source(path: Path, options: ImportOptions, roster: list[Person]) -> Source:
         plan=read_plan(options.plan) if options.plan else [],
         labels=sheet_labels(path) if options.labels else {},
     )
+
+
+def _keep_recordings(earlier: Source, source: Source, same_file: bool, options: ImportOptions) -> None:
+    """What was heard and seen in a recording is not worked out again, unless it could now come out differently."""
+    is_timed_by_one = any(recording.gives_the_times for recording in earlier.recordings)
+    is_timed = bool(source.transcript.pieces) and all(piece.start is not None for piece in source.transcript.pieces)
+    if same_file:
+        listens_again = options.speech_model and earlier.transcript.recogniser and is_a_recording(Path(source.file))
+        source.transcript = earlier.transcript if is_timed_by_one and not listens_again else source.transcript
+        source.recordings = earlier.recordings
+    elif is_timed:
+        source.recordings = [r.model_copy(update={"gives_the_times": False}) for r in earlier.recordings]
+    kept = {recording.key for recording in source.recordings}
+    source.findings = [findings for findings in earlier.findings if findings.recording in kept]
 
 
 def _carry_over(earlier: Source, source: Source, same_file: bool, options: ImportOptions) -> None:

@@ -17,7 +17,7 @@ def facts_of(world: World, predicate: str) -> Facts:
     turns = facts_of(world, "turn").frame
     pauses = Facts(turns.filter(pl.col("gap").is_not_null()).with_columns(seconds="gap"), world.people)
     if predicate == "pause":
-        return pauses
+        return Facts(pauses.frame.with_columns(seconds="quiet"), world.people)
     closing = world.facts.filter(pl.col("predicate").is_in(QUESTIONS), "ends_turn").select(*TURN, cited="row")
     waits = pauses.where(pl.col("role") == "teacher")
     return waits.linked(waits.frame.select(*FACT, "lesson", "turn").join(closing, on=TURN))

@@ -69,6 +69,15 @@ on("submit", "#people", (form) => {
   });
 });
 
+on("submit", "#recordings", (form) => {
+  const changed = (name) =>
+    Object.fromEntries([...form.querySelectorAll(`[data-${name}]`)].filter((input) => input.value !== input.defaultValue).map((input) => [input.dataset[name], input.value]));
+  whileBusy(form, async () => {
+    await send("PATCH", form.dataset.url, { seats: changed("seat"), offsets: changed("key") });
+    await saved("Saved");
+  });
+});
+
 on("submit", "#details", (form) => {
   const details = Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value || null]));
   whileBusy(form, async () => {

@@ -1,5 +1,6 @@
 import "./chat.js";
 import "./corrections.js";
+import "./player.js";
 import "./upload.js";
 import { on, saved, send, whileBusy } from "./page.js";
 

@@ -1,0 +1,1 @@
+"""From sound to who said what, and when."""

@@ -1,0 +1,1 @@
+"""Opening recordings, and what is common to their sound and their picture."""

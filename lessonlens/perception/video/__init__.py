@@ -1,0 +1,1 @@
+"""From pictures to seats, postures and the text on a board."""

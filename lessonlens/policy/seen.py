@@ -1,0 +1,39 @@
+"""What answers that rest on our video detectors can't say."""
+
+from lessonlens.dsl.binding import Bindings
+from lessonlens.dsl.checker import Call
+from lessonlens.dsl.declarations import Kind
+from lessonlens.dsl.lesson_set import LessonSet
+from lessonlens.dsl.needs import recorded_predicates
+from lessonlens.schema.lessons import LessonHeader
+from lessonlens.schema.vocabulary import POSTURES
+
+MOST_SUPPORT = 0.7
+CAVEAT = "This rests on postures in video, found by a detector whose accuracy is not measured; check the recording."
+_HOW = "link them with `lessonlens recordings LESSON --seat NUMBER=NAME`"
+
+
+def filmed(call: Call, lessons: LessonSet) -> list[LessonHeader]:
+    """The lessons in which this program reads postures at seats."""
+    reads_them = recorded_predicates(call, lessons).intersection(POSTURES)
+    return [header for header in lessons.headers if header.seating] if reads_them else []
+
+
+def out_of_view(call: Call, bindings: Bindings, lessons: LessonSet, about_everyone: bool) -> dict[str, str]:
+    """Each lesson whose seats can't speak for the people in question, and why. Not seen is not "did not"."""
+    names_people = any(step.type.key == "person" or step.operator_id == "who" for step in call.walk())
+    named = [label for column, label in bindings.names.values() if column == "person"]
+    groups = [label for column, label in bindings.names.values() if column == "group"]
+    reasons = {}
+    for header in filmed(call, lessons):
+        seated = {seat.person for seat in header.seating}
+        missing = [
+            row["person"]
+            for row in lessons.people.filter(lesson=header.lesson, role="student").iter_rows(named=True)
+            if row["key"] not in seated and (about_everyone or row["person"] in named or row["group"] in groups)
+        ]
+        if seated == {None} and (names_people or call.type.kind is Kind.NAMES):
+            reasons[header.lesson] = f"its seats have no names yet; {_HOW}"
+        elif missing:
+            reasons[header.lesson] = f"{missing[0]} has no seat in the video, so may have been out of view; {_HOW}"
+    return reasons
