@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lessonlens.cli.display import say
-from lessonlens.cli.options import ArchiveOption, JsonOption, open_lens
+from lessonlens.cli.options import ArchiveOption, JsonOption, SpeechModelOption, open_lens
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 
@@ -26,7 +26,6 @@ OffsetsOption = Annotated[
         help="For each added recording, the lesson's time when it starts: 90, 1:30 or -12. By default, by its sound.",
     ),
 ]
-SpeechModelOption = Annotated[str | None, typer.Option(help="A Whisper model's hub name or folder.")]
 
 
 def _takes(paths: list[Path] | None, offsets: list[str] | None) -> list["Take"]:

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from lessonlens.agent.settings import ModelSettings
 from lessonlens.cli.display import say
-from lessonlens.cli.options import BaseUrlOption, ModelOption, ServerOption
+from lessonlens.cli.options import BaseUrlOption, ModelOption, ServerOption, SpeechModelOption
 from lessonlens.schema.errors import InputError
 
 train = typer.Typer(help="Rebuild a model's weights. An interrupted run resumes.", no_args_is_help=True)
@@ -172,3 +172,43 @@ def web(
     from lessonlens.evaluators.web_load import ask_during_import
 
     say(json.dumps(ask_during_import(upload, clients)))
+
+
+@measure.command()
+def recordings(
+    media: Annotated[Path, typer.Argument(help="A folder of public media, laid out as docs/figures.md says.")],
+    speech_model: SpeechModelOption = None,
+) -> None:
+    """Score the words, the voices and the people found in recordings, and a spoken example lesson."""
+    from lessonlens.evaluators.recordings import measure_all
+    from lessonlens.perception.audio.whisper import default_model
+
+    for line in measure_all(media, speech_model or default_model()):
+        say(line)
+
+
+@measure.command()
+def listening(
+    recording: Path,
+    minutes: Annotated[
+        list[int] | None, typer.Option(min=1, help="Time a whole import of this length instead.")
+    ] = None,
+    speech_model: SpeechModelOption = None,
+) -> None:
+    """Time speech recognition beside faster-whisper."""
+    from lessonlens.evaluators.recording_speed import beside_peer, whole_import
+    from lessonlens.perception.audio.whisper import default_model
+
+    model = speech_model or default_model()
+    for length in minutes or []:
+        say(f"{length} minutes {json.dumps(whole_import(recording, model, length))}")
+    if not minutes:
+        say(json.dumps(beside_peer(recording, model)))
+
+
+@measure.command()
+def speak(out: Annotated[Path, typer.Argument(help="The WAV file to write.")]) -> None:
+    """Write the bilingual example lesson as a recording, by text-to-speech."""
+    from lessonlens.evaluators import spoken_lesson
+
+    spoken_lesson.speak(out)

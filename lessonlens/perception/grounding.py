@@ -70,7 +70,7 @@ def _turn(source: Source, turn: Turn, carries: Carries) -> Fields:
         return fields
     # A few doubtful words leave the turn itself sure. When most are, it may not be speech at all.
     words = recognition(turn.pieces)
-    stated = round(words, 3) if turn.text else None
+    stated = round(words, 3) if turn.text else 0.0
     chance = min(piece.voice for piece in turn.pieces) * (1 - (1 - words) ** 2)
     return fields | {
         "confidence": round(max(chance, COUNTS_FROM), 3),
@@ -83,8 +83,11 @@ def _turn(source: Source, turn: Turn, carries: Carries) -> Fields:
 def _tag_languages(facts: list[Fields], turns: list[Turn], people: list[Person]) -> None:
     sentences = [(turn.number, sentence.text) for turn in turns for sentence in turn.sentences]
     tagged = sentence_languages([text for _, text in sentences], [person.name for person in people])
+    # Whisper can write Spanish while it takes it for English, so its tag decides only where the words can't.
     by_ear = (sentence.first.language for turn in turns for sentence in turn.sentences)
-    tagged = [(heard or tag, words) for heard, (tag, words) in zip(by_ear, tagged, strict=True)]
+    tagged = [
+        (heard if heard and words < 2 else tag, words) for heard, (tag, words) in zip(by_ear, tagged, strict=True)
+    ]
     main = Counter(tag for tag, _ in tagged).most_common(1)[0][0]
     in_order = iter(tagged)
     of_turn = {turn.number: turn_language(list(islice(in_order, len(turn.sentences))), main) for turn in turns}

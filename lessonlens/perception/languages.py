@@ -17,7 +17,7 @@ from wordfreq import available_languages, get_frequency_dict
 from lessonlens.linking.words import UNSPACED, fold
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
-_ALWAYS = ("en", "es")
+USUAL_LANGUAGES = ("en", "es")
 _TAGS = {"tl": "fil", "no": "nb"}
 _UNSEEN = 3e-7
 _BORROWED = 0.004
@@ -43,7 +43,7 @@ def sentence_languages(texts: Sequence[str], names: Collection[str]) -> list[tup
     guesses = [py3langid.classify(" ".join(words))[0] if _is_telling(words) else None for words in sentences]
     listed = available_languages("small")
     shortlist = Counter(guess for guess in guesses if guess and _TAGS.get(guess, guess) in listed)
-    languages = list(dict.fromkeys([*_ALWAYS, *(tag for tag, _ in shortlist.most_common(_MOST_LANGUAGES))]))
+    languages = list(dict.fromkeys([*USUAL_LANGUAGES, *(tag for tag, _ in shortlist.most_common(_MOST_LANGUAGES))]))
     tables = [_frequencies(language) for language in languages]
     evidence, familiar = np.zeros((len(texts), len(languages))), np.ones(len(texts))
     for row, words in enumerate(sentences):
@@ -55,7 +55,9 @@ def sentence_languages(texts: Sequence[str], names: Collection[str]) -> list[tup
     for _ in range(5):
         odds = np.exp(evidence - evidence.max(1, keepdims=True)) * use
         # Squared, so that a language which only a stray word suggests dies out.
-        use = ((odds / odds.sum(1, keepdims=True)) ** 2).sum(0) + [0.3 * (tag in _ALWAYS) + 1e-3 for tag in languages]
+        use = ((odds / odds.sum(1, keepdims=True)) ** 2).sum(0) + [
+            0.3 * (tag in USUAL_LANGUAGES) + 1e-3 for tag in languages
+        ]
     evidence[:, use.argmax()] += _TO_SWITCH
     tags = [languages[best] for best in (evidence + np.log(use)).argmax(1)]
     # The word lists lack some languages, and can't split those written without spaces.

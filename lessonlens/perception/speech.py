@@ -45,7 +45,7 @@ class Speech:
 def provenance(source: Source, piece: Piece, detector: str) -> Provenance:
     where = f"{source.file}, {piece.place}"
     if recogniser := source.transcript.recogniser:
-        heard = {"recogniser": recogniser, "recognition": round(recognition([piece]), 3) if piece.words else None}
+        heard = {"recogniser": recogniser, "recognition": round(recognition([piece]), 3) if piece.words else 0.0}
         return Provenance.model_validate({"detector": detector, "modality": "audio", "source": where, **heard})
     return Provenance(detector=detector, modality="text", source=where, row=piece.row)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from statistics import fmean
 
 from lessonlens.perception.acts import HEADS, NONE
 from lessonlens.perception.addressees import Addressees
@@ -11,6 +12,8 @@ from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.lessons import Person
 from lessonlens.schema.vocabulary import VOCABULARY
 
+_NO_WORDS = 0.5
+"""Many turns with no words are only a murmur of agreement."""
 _ACT_HEADS = [head for head in HEADS if head not in ("start", "role")]
 
 
@@ -75,5 +78,7 @@ def _missed(speech: Speech, head: str, predicate: str, found: int) -> float:
     uncoded = len(set(own) - speech.coded[head])
     caught = float((1 - speech.misses[predicate]) ** (uncoded / max(len(turns), 1)))
     # Misheard words hide acts, at about the rate at which the rest hold them.
-    misheard = (1 - recognition(speech.source.transcript.pieces)) * min(found / max(len(turns), 1), 1)
+    theirs = [turn for turn in speech.turns if HEADS[head].role in (None, turn.speaker.role)]
+    doubt = fmean([1 - recognition(turn.pieces) if turn.text else _NO_WORDS for turn in theirs] or [0])
+    misheard = doubt * min((found + 0.5) / (len(turns) + 1), 1) if speech.source.transcript.recogniser else 0
     return round(1 - caught * (1 - misheard), 4)

@@ -21,6 +21,7 @@ from lessonlens.policy.support import firmness
 from lessonlens.policy.wording import listed, sentence
 from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.schema.answers import Answer, Deferral, Evidence, Reading
+from lessonlens.schema.vocabulary import POSTURES
 
 _REFUSALS = {
     "policy": Deferral(
@@ -35,6 +36,7 @@ _REFUSALS = {
     ),
     "follow_up": Deferral("unsupported", "That seems to follow on from another question. Please ask it in full."),
 }
+_IS_UNCLEAR = (pl.col("predicate") == "turn") & (pl.col("kind_confidence") < 0.6) & (pl.col("seconds") >= 1)
 _MOST_MEANINGS = 8
 _LEAST_SHARE = 0.005
 
@@ -176,6 +178,11 @@ def _caveats(call: Call, outcome: Outcome, bindings: Bindings, lessons: LessonSe
                 "A transcript lists only those who spoke, so I can't say who was silent. Import it with --roster FILE.",
             )
         caveats.append("There is no roster, so this covers only the students who spoke.")
+    reads_words = recorded_predicates(call, lessons) - {"turn", "board_text", *POSTURES} or bindings.found
+    if reads_words and (
+        unclear := lessons.facts.filter(_IS_UNCLEAR, ~pl.col("lesson").is_in(list(bindings.left_out))).height
+    ):
+        caveats.append(f"{unclear} {'turn was' if unclear == 1 else 'turns were'} too hard to hear, and may hold more.")
     if bindings.left_out:
         lesson, (_, why) = next(iter(bindings.left_out.items()))
         caveats.append(f"It leaves out {listed([f'“{name}”' for name in bindings.left_out])} (for “{lesson}”, {why}).")

@@ -9,18 +9,16 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from lessonlens.perception.audio.diarization import Stretch, diarize
+from lessonlens.perception.audio.placing import placed, sentence_openers
 from lessonlens.perception.audio.recognition import Said, recognise
 from lessonlens.perception.audio.whisper import default_model
 from lessonlens.perception.recordings.media import Media
 from lessonlens.perception.transcript import Piece, Transcript, Word
-from lessonlens.perception.turns import sentence_starts
 from lessonlens.policy.wording import clock
 from lessonlens.schema.facts import COUNTS_FROM
 
 _ENDS_A_TURN, _ENDS_IT_MID_SENTENCE = 1.5, 3.0
 """Seconds of silence."""
-_SWITCH = {True: 0.02, False: 0.35}
-"""What a change of voice costs, in seconds of overlap, where a sentence starts and where none does."""
 _SHORTEST_ASIDE = 0.3
 _LONGEST_SENTENCE = 40
 _WORTH_A_WARNING = 0.15
@@ -60,12 +58,14 @@ def pieces(stretches: Sequence[Stretch], said: Sequence[Said]) -> list[Piece]:
     spell_of = {stretch: spell for spell in spells for stretch in spell.stretches}
     starts, reaches = [s.start for s in stretches], list(accumulate((s.end for s in stretches), max))
     kept: dict[int, _Spell] = {}
-    for phrase, words in (one for one in said if one[1]):
+    for phrase, words in said:
         start, end = phrase.spoken
         present = [s for s in stretches[bisect_right(reaches, start) : bisect_left(starts, end)] if s.end > start]
-        for word, stretch in zip(words, _speakers(words, present), strict=True):
-            spell_of[stretch].words.append((word, phrase.language))
-        # Whisper writes down one voice at a time, so whoever talks over it has a turn with no words.
+        spans, of = [(s.start, s.end) for s in present], np.array([s.voice for s in present])
+        for word, index in zip(words, placed(words, spans, of[:, None] != of), strict=True):
+            spell_of[present[index]].words.append((word, phrase.language))
+        # Whisper writes down one voice at a time, so whoever talks over it has a turn with no words, like
+        # anyone who can't be made out.
         for spell in (spell_of[stretch] for stretch in present):
             if spell.words or spell.end - spell.start >= _SHORTEST_ASIDE:
                 kept[id(spell)] = spell
@@ -113,30 +113,9 @@ def _with_sentences_whole(spells: list[_Spell]) -> list[_Spell]:
     return whole
 
 
-def _speakers(words: Sequence[Word], present: Sequence[Stretch]) -> list[Stretch]:
-    """The path through the stretches that covers the words best, and seldom changes inside a sentence."""
-    starts, ends, voices = np.array([(stretch.start, stretch.end, stretch.voice) for stretch in present]).T
-    opens = _sentence_openers(words)
-    scores, came_from = np.zeros(len(present)), []
-    for index, word in enumerate(words):
-        moves = scores - _SWITCH[index in opens] * (voices[:, None] != voices)
-        came_from.append(moves.argmax(1))
-        # Negative for a stretch that the word misses, by how far.
-        scores = moves.max(1) + np.minimum(ends, word.end) - np.maximum(starts, word.start) + 1e-3 * (ends - starts)
-    path = [int(scores.argmax())]
-    for before in came_from[:0:-1]:
-        path.append(int(before[path[-1]]))
-    return [present[index] for index in reversed(path)]
-
-
-def _sentence_openers(words: Sequence[Word]) -> set[int]:
-    offsets = list(accumulate(len(word.text) for word in words))
-    return {0, *(bisect_right(offsets, start) for start in sentence_starts("".join(word.text for word in words)))}
-
-
 def _sentences(spell: _Spell, label: str | None, voice: float) -> Iterator[Piece]:
     words = [word for word, _ in spell.words]
-    cuts = _sentence_openers(words) - {len(words)} | {0}
+    cuts = sentence_openers(words) - {len(words)} | {0}
     since = 0
     for index, ((before, language), (word, next_language)) in enumerate(pairwise(spell.words), 1):
         since = 0 if index in cuts else since + 1

@@ -9,12 +9,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from lessonlens.perception.audio.diarization import Stretch
+from lessonlens.perception.audio.placing import placed
 from lessonlens.perception.audio.whisper import WINDOW, Whisper
 from lessonlens.perception.recordings.media import Media, Samples, at_level
 from lessonlens.perception.transcript import Word
 from lessonlens.runtime.progress import progress
 
-_MARGIN = 0.2
+_MARGIN, _WITHIN_A_SENTENCE = 0.2, 3
 _LONGEST = WINDOW - 2
 _LEVEL = -24
 _HEARD_FOR_LANGUAGE, _TELLING = 4.0, 1.0
@@ -53,15 +54,14 @@ class Pack:
     def unpacked(self, words: Sequence[Word]) -> list[list[Word]]:
         """Each phrase's words, at their times in the recording."""
         shifts = np.array([p.start for p in self.phrases]) - [0, *accumulate(p.seconds for p in self.phrases[:-1])]
-        starts, ends = np.array([phrase.spoken for phrase in self.phrases]).T - shifts
-        placed: list[list[Word]] = [[] for _ in self.phrases]
-        for word in words:
-            # A word's start takes in the pause before it, so its end says more.
-            at = max(word.end - 0.1, (word.start + word.end) / 2)
-            index = int(np.maximum(starts - at, at - ends).argmin())
-            start, end = np.clip(np.array([word.start, word.end]) + shifts[index], *self.phrases[index].spoken).tolist()
-            placed[index].append(replace(word, start=start, end=end))
-        return placed
+        spoken, voices = np.array([p.spoken for p in self.phrases]), np.array([p.voice for p in self.phrases])
+        gaps = np.maximum(spoken[:, :1] - spoken[:, 1], spoken[:, 0] - spoken[:, 1:])
+        apart = (voices[:, None] != voices) | (gaps > _WITHIN_A_SENTENCE)
+        own: list[list[Word]] = [[] for _ in self.phrases]
+        for word, index in zip(words, placed(words, spoken - shifts[:, None], apart), strict=True):
+            start, end = np.clip(np.array([word.start, word.end]) + shifts[index], *spoken[index]).tolist()
+            own[index].append(replace(word, start=start, end=end))
+        return own
 
 
 def phrases(media: Media, stretches: Sequence[Stretch]) -> list[Phrase]:
