@@ -1,12 +1,18 @@
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from builders import SMALL_LESSON, TOKEN, write_facts
+from media import SPOKEN
 
 from lessonlens import LessonLens
 from lessonlens.agent.backends.built_in import BuiltIn
+from lessonlens.evaluators.recordings import whole_sound
+from lessonlens.evaluators.spoken_lesson import speak
+from lessonlens.perception.audio.whisper import SMALLEST
 from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.web.app import Server
 
@@ -14,6 +20,7 @@ from lessonlens.web.app import Server
 @pytest.fixture(autouse=True)
 def own_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("LESSONLENS_ARCHIVE", str(tmp_path / "archive"))
+    monkeypatch.setenv("LESSONLENS_SPEECH_MODEL", SMALLEST)
     for name in ("LESSONLENS_MODEL", "LESSONLENS_BASE_URL", "LESSONLENS_SERVER", "LESSONLENS_API_KEY"):
         monkeypatch.delenv(name, raising=False)
 
@@ -40,6 +47,21 @@ def empty(sandbox, built_in):
 @pytest.fixture
 def lens(empty, tmp_path):
     empty.import_files(write_facts(tmp_path, SMALL_LESSON))
+    return empty
+
+
+@pytest.fixture(scope="session")
+def spoken(tmp_path_factory):
+    """A short lesson in three voices, and an archive that holds it."""
+    path = tmp_path_factory.mktemp("spoken") / "spoken.wav"
+    lines = speak(path, SPOKEN)
+    LessonLens(path.with_name("archive")).import_files(path, speech_model=SMALLEST)
+    return SimpleNamespace(path=path, lines=lines, sound=whole_sound(path))
+
+
+@pytest.fixture
+def heard(empty, spoken):
+    shutil.copytree(spoken.path.with_name("archive"), empty.archive.folder, dirs_exist_ok=True)
     return empty
 
 

@@ -46,6 +46,11 @@ def visit(browser, serve):
     assert faults == []
 
 
+def serious(page):
+    violations = Axe().run(page).response["violations"]
+    return [(page.url, v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+
+
 def ask(page, question):
     before = page.locator(".said").count()
     page.get_by_label("Your question").fill(question)
@@ -185,8 +190,39 @@ def test_every_page_fits_and_has_no_serious_violation(visit, lens, width):
     for path in [None, *PAGES]:
         if path:
             page.goto(path)
-        violations = Axe().run(page).response["violations"]
-        assert [
-            (path, v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")
-        ] == []
+        assert serious(page) == []
         assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+
+
+def test_naming_voices_by_ear_and_playing_evidence(visit, heard, spoken):
+    page = visit(heard)
+    page.goto("/lesson?id=spoken")
+    page.get_by_role("link", name="Hear and name them").click()
+    page.wait_for_url("**/people?id=spoken")
+
+    def plays_ben():
+        page.wait_for_timeout(300)
+        expect(page.locator("video")).to_have_js_property("paused", False)
+        expect(page.locator("video")).to_have_js_property("readyState", 4)
+        assert -0.6 < page.locator("video").evaluate("video => video.currentTime") - spoken.lines[1].start < 4
+
+    page.get_by_role("button", name="Play Sample 1: Speaker 2").click()
+    plays_ben()
+    assert serious(page) == []
+    page.get_by_label("Name of Speaker 2").fill("Ben")
+    page.get_by_role("button", name="Save people").click()
+    expect(page.get_by_role("status")).to_have_text("People saved")
+    page.goto("/lesson?id=spoken")
+    ask(page, "Who asked for help?").get_by_role("button", name="Play").first.click()
+    plays_ben()
+
+    page.goto("/people?id=spoken")
+    page.get_by_label("Presence of Ben").select_option("Opted out")
+    page.get_by_role("button", name="Save people").click()
+    expect(page.get_by_role("status")).to_have_text("People saved")
+    page.goto("/lesson?id=spoken")
+    assert [turn.locator(".play").count() for turn in page.locator(".turn").all()] == [1, 0, 1, 1, 1]
+    page.goto("/people?id=spoken")
+    page.get_by_role("button", name="Delete the copy now").click()
+    expect(page.locator("#recordings")).to_contain_text("No copy is kept")
+    expect(page.locator(".play")).to_have_count(0)

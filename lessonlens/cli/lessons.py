@@ -39,6 +39,10 @@ def _takes(paths: list[Path] | None, offsets: list[str] | None) -> list["Take"]:
     ]
 
 
+def _warn(path: Path, message: str) -> None:
+    say(message if path.name in message else f"{path}: {message}", error=True)
+
+
 def _turns(count: int) -> str:
     return "1 turn" if count == 1 else f"{count} turns"
 
@@ -78,7 +82,7 @@ def import_files(
         for line in filter(None, [result.speakers, *result.recordings]):
             say(f"  {line}", "dim")
         for message in result.messages:
-            say(f"{result.path}: {message}", error=True)
+            _warn(result.path, message)
     if failed:
         raise typer.Exit(2)
 
@@ -155,7 +159,7 @@ def recordings(
         raise InputError("--seat takes NUMBER=NAME, such as 3=Ben")
     for take in _takes(add, offset):
         for message in lens.add_recording(lesson, take.path, take.offset, speech_model):
-            say(f"{take.path}: {message}", error=True)
+            _warn(take.path, message)
     if links:
         lens.link_seats(lesson, {int(link[1]): link[2].strip() for link in links if link})
     if delete_copies:

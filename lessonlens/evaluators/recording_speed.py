@@ -31,10 +31,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def beside_peer(recording: Path, model: str) -> dict[str, Any]:
     """Multiples of real time, greedy and int8. Ours includes finding speech, languages, word times and loading."""
-    sound, peer = (
-        whole_sound(recording),
-        WhisperModel(str(converted(model)), "cpu", compute_type="int8", cpu_threads=cores()),
-    )
+    sound = whole_sound(recording)
+    peer = WhisperModel(str(converted(model)), "cpu", compute_type="int8", cpu_threads=cores())
     greedy: dict[str, Any] = {"beam_size": 1, "temperature": 0}
     with Media(recording) as media:
         stretches = diarize(media)

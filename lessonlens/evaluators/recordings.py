@@ -61,8 +61,10 @@ def word_errors(folder: Path, model: str) -> dict[str, Any]:
         row["mixed"] = " ".join(word.text for word in words if bounds[index] <= word.start < bounds[index + 1])
 
     def rate(language: str, side: str) -> float:
-        texts = ([normal(row[column]) for row in rows if row["language"] == language] for column in ("text", side))
-        return round(float(jiwer.wer(*texts)), 3)
+        truth, heard = (
+            [normal(row[column]) for row in rows if row["language"] == language] for column in ("text", side)
+        )
+        return round(float(jiwer.wer(truth, heard)), 3)
 
     languages = sorted({row["language"] for row in rows})
     return {language: {side: rate(language, side) for side in ("ours", "plain", "mixed")} for language in languages}

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 
-from lessonlens.perception.recordings.media import RATE, Media
+from lessonlens.perception.recordings.media import RATE, Media, Samples
 from lessonlens.runtime.compiling import session
 from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.processors import cores
@@ -23,6 +24,7 @@ FRAMES, STEP = 589, 295
 _WINDOW = 10
 _LEAD = 360 / RATE
 """A frame hears 991 samples; starting this much early centres it on its own 270."""
+_WIDEST_RANGE = 0.05
 # The model's classes are nobody, each of three speakers, and each pair of them.
 _SPEAKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 
@@ -41,12 +43,22 @@ def local_speakers(media: Media) -> NDArray[np.float32]:
         sound = media.sound(start, start + _WINDOW)
         if not sound.any():
             return np.zeros((FRAMES, 3), np.float32)
-        chances: NDArray[np.float32] = np.exp(network.run(None, {"input_values": sound[None, None]})[0][0]) @ _SPEAKERS
+        chances: NDArray[np.float32] = (
+            np.exp(network.run(None, {"input_values": _evened(sound)[None, None]})[0][0]) @ _SPEAKERS
+        )
         return chances
 
     count = max(ceil((media.sound_length / FRAME - FRAMES) / STEP), 0) + 1
     with ThreadPoolExecutor(cores()) as workers:
         return np.stack(list(progress(workers.map(judged, range(count)), "Finding speech", count)))
+
+
+def _evened(sound: Samples) -> Samples:
+    """Beside a loud voice, the model takes a very faint one for silence."""
+    levels = maximum_filter1d(np.sqrt((sound.reshape(-1, RATE // 10) ** 2).mean(1)), 15)
+    gains = (_WIDEST_RANGE * levels.max() / levels.clip(1e-5)).clip(1)
+    smooth = np.interp(np.linspace(0, len(gains) - 1, len(sound)), range(len(gains)), gains)
+    return np.asarray(sound * smooth, np.float32)
 
 
 def joined(windows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -50,7 +50,7 @@ def watch(pictures: Iterable[tuple[float, Picture]], duration: float, first_seat
         for place in scene.seats(count_every, duration):
             seats.append(_seat(place, scene, first_seat + len(seats)))
             places[seats[-1].label] = place
-        seen += gestures(places, look_every)
+        seen += [one.model_copy(update={"end": min(one.end or 0, duration)}) for one in gestures(places, look_every)]
     findings = [
         Findings(detector="rapidocr", modality="video", predicates=["board_text"], observations=[*board.observations()])
     ]
