@@ -70,7 +70,7 @@ class Scripted:
     """A model that says what it is told to, one reply for each request."""
 
     calibration = UNFITTED
-    is_remote = False
+    name, is_remote = "scripted", False
 
     def __init__(self, *replies):
         self.replies, self.requests = list(replies), []

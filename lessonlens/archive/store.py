@@ -5,6 +5,7 @@ Readers hold SQLite's shared lock while they read files, and a replaced file is 
 """
 
 import datetime
+import json
 import os
 import shutil
 import sqlite3
@@ -13,6 +14,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -21,36 +23,15 @@ from filelock import FileLock
 from platformdirs import user_data_path
 from rapidfuzz import process
 
+from lessonlens.archive.layout import CREATE, FORMAT_VERSION
 from lessonlens.archive.tables import SCHEMA, from_table, to_table
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
+from lessonlens.schema.policy import Policy, parse_policy
 
-FORMAT_VERSION = 3
-RECORDING_DAYS = 30
-_KEPT = RECORDING_DAYS * 86400
-# Each version has only added tables, so this also brings an older archive up to date.
-_CREATE = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS lessons (
-    id TEXT PRIMARY KEY, header TEXT NOT NULL, file TEXT NOT NULL, fingerprint TEXT NOT NULL, turns INTEGER NOT NULL
-);
-CREATE TABLE IF NOT EXISTS sources (lesson TEXT PRIMARY KEY, source TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS corrections (lesson TEXT PRIMARY KEY, kept TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS opt_outs (class TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (class, name));
-CREATE TABLE IF NOT EXISTS exchanges (
-    lesson TEXT, class TEXT, question TEXT NOT NULL, program TEXT, understood REAL NOT NULL, deferral TEXT,
-    id INTEGER PRIMARY KEY AUTOINCREMENT
-);
-CREATE TABLE IF NOT EXISTS pins (
-    question TEXT NOT NULL, program TEXT NOT NULL UNIQUE, id INTEGER PRIMARY KEY AUTOINCREMENT
-);
-CREATE TABLE IF NOT EXISTS recordings (
-    lesson TEXT NOT NULL, key TEXT NOT NULL, file TEXT NOT NULL, made REAL NOT NULL, PRIMARY KEY (lesson, key)
-);
-CREATE TABLE IF NOT EXISTS loose_files (file TEXT PRIMARY KEY);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_DAY = 86400
+_LARGEST_OWN_FILE = 2**20
+_policy = lru_cache(maxsize=8)(parse_policy)
 
 
 @dataclass(frozen=True)
@@ -75,6 +56,7 @@ class Archive:
         self.folder = Path(folder or os.environ.get("LESSONLENS_ARCHIVE") or user_data_path("lessonlens") / "archive")
         self._catalogue = self.folder / "catalogue.sqlite"
         self._files = self.folder / "lessons"
+        self.policy_file, self.rules_folder = self.folder / "policy.toml", self.folder / "rules"
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._files.mkdir(mode=0o700, exist_ok=True)
@@ -83,7 +65,7 @@ class Archive:
             with self.connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version < FORMAT_VERSION:
-                    database.executescript(_CREATE)
+                    database.executescript(CREATE)
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
         if version > FORMAT_VERSION:
@@ -91,7 +73,20 @@ class Archive:
                 f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
                 "upgrade LessonLens"
             )
-        self._expire()
+        self.expire()
+
+    @property
+    def policy(self) -> Policy:
+        """Read afresh, so that an edit holds at once. A file with a mistake stops everything."""
+        return _policy(_own_text(self.policy_file) if self.policy_file.exists() else "", self.policy_file)
+
+    def rule_files(self) -> tuple[tuple[str, str], ...]:
+        paths = sorted(self.rules_folder.glob("[!.]*.rules*"))
+        # Notepad adds ".txt".
+        return tuple((f"rules/{p.name}", _own_text(p)) for p in paths if p.name.endswith((".rules", ".rules.txt")))
+
+    def own_files(self) -> list[tuple[str, str]]:
+        return [*self.rule_files(), *((p.name, _own_text(p)) for p in [self.policy_file] if p.exists())]
 
     def entries(self) -> list[Entry]:
         with self.connection() as database:
@@ -164,6 +159,13 @@ class Archive:
                 database.execute("INSERT INTO recordings VALUES (?, ?, ?, ?)", [lesson_id, key, name, time.time()])
             row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
             database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
+            database.execute("INSERT OR IGNORE INTO arrivals VALUES (?, ?)", [lesson_id, time.time()])
+            # A decision was about that person, in that file.
+            database.execute(
+                "DELETE FROM decisions WHERE lesson = ? "
+                "AND (fingerprint != ? OR person NOT IN (SELECT value FROM json_each(?)))",
+                [lesson_id, fingerprint, json.dumps([person.key for person in lesson.header.people])],
+            )
             if source is not None:
                 database.execute("INSERT INTO sources VALUES (?, ?)", [lesson_id, source])
             if corrections is not None:
@@ -173,17 +175,22 @@ class Archive:
 
     def copies(self, lesson_id: str) -> dict[str, Copy]:
         """Those that are still kept, by their recordings' keys."""
-        self._expire()
+        self.expire()
+        kept = self.policy.retention.recording_days * _DAY
         with self.connection() as database:
             rows = database.execute("SELECT key, file, made FROM recordings WHERE lesson = ?", [lesson_id]).fetchall()
-        return {key: Copy(self._files / file, datetime.date.fromtimestamp(made + _KEPT)) for key, file, made in rows}
+        return {key: Copy(self._files / file, datetime.date.fromtimestamp(made + kept)) for key, file, made in rows}
 
     def delete_copies(self, lesson_id: str) -> None:
         self._drop_copies("lesson = ?", [self.entry(lesson_id).header.lesson])
 
-    def _expire(self) -> None:
-        oldest = [time.time() - _KEPT]
+    def expire(self) -> None:
+        """Drops the copies of recordings, and the audit entries, that are past the policy's age."""
+        days = self.policy.retention
+        oldest, oldest_entry = ([time.time() - age * _DAY] for age in (days.recording_days, days.audit_days))
         with self.connection() as database:
+            if database.execute("SELECT 1 FROM audit WHERE time < ?", oldest_entry).fetchone():
+                database.execute("DELETE FROM audit WHERE time < ?", oldest_entry)
             is_due = database.execute("SELECT 1 FROM recordings WHERE made < ?", oldest).fetchone()
         if is_due:
             self._drop_copies("made < ?", oldest)
@@ -208,7 +215,11 @@ class Archive:
             database.execute("BEGIN IMMEDIATE")
             for entry in [_require(database, lesson_id) for lesson_id in lesson_ids]:
                 _unlist(database, entry.header.lesson)
-                database.execute("DELETE FROM exchanges WHERE lesson = ?", [entry.header.lesson])
+                for table in ("exchanges", "decisions", "arrivals"):
+                    database.execute(f"DELETE FROM {table} WHERE lesson = ?", [entry.header.lesson])
+                database.execute(
+                    "UPDATE audit SET question = NULL, program = NULL WHERE lesson = ?", [entry.header.lesson]
+                )
             database.execute("COMMIT")
 
     @contextmanager
@@ -227,6 +238,15 @@ class Archive:
                 for (file,) in database.execute("SELECT file FROM loose_files").fetchall():
                     (self._files / file).unlink(missing_ok=True)
                     database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+
+
+def _own_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_OWN_FILE:
+            raise InputError(f"{path}: it is over the limit of 1 MB")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise InputError(f"{path}: save it as UTF-8") from error
 
 
 def _entry(header: str, file: str, fingerprint: str, turns: int) -> Entry:

@@ -24,6 +24,9 @@ def show(answer: "Answer", as_json: bool = False) -> None:
     if as_json:
         print(answer.model_dump_json())
         return
+    if answer.lines:
+        _show_report(answer)
+        return
     say(answer.text if answer.status == "answered" else f"Deferred ({answer.reason}). {answer.text}", "bold")
     for reading in answer.readings:
         say(f"  - {reading.reading}")
@@ -32,18 +35,32 @@ def show(answer: "Answer", as_json: bool = False) -> None:
     moments = [value for value in values if isinstance(value, dict)]
     shown = _QUOTES_TO_CHECK if answer.status == "deferred" else _QUOTES_SHOWN
     quotes = moments or [fact.model_dump() for fact in answer.evidence[:shown]]
+    for idea in answer.ideas:
+        say(f"About {idea.about}:")
+        for fact in idea.quotes:
+            say(quote_line(fact.model_dump(), whole=True))
+    quotes = [] if answer.ideas else quotes
     if quotes and not moments:
         say(f"Evidence ({len(quotes)} of {answer.evidence_total} facts):")
     several_lessons = len({fact.lesson for fact in answer.evidence}) > 1
     for quote in quotes:
-        say(_line(quote, several_lessons, whole=bool(moments)))
+        say(quote_line(quote, several_lessons, whole=bool(moments)))
+    if rules := dict.fromkeys(rule for fact in answer.derived for rule in fact.rules):
+        say(f"Rules: {', '.join(rules)}", "dim")
     if answer.program:
         say(f"Program: {answer.program}", "dim")
     if answer.support is not None:
         say(f"Support: {answer.support:.2f}", "dim")
 
 
-def _line(quote: dict[str, Any], name_lesson: bool, whole: bool) -> str:
+def _show_report(answer: "Answer") -> None:
+    for line in answer.lines:
+        say(line.text, "bold")
+        for fact in line.answer.evidence[:1]:
+            say(f"{quote_line(fact.model_dump())} (1 of {line.answer.evidence_total} facts)", "dim")
+
+
+def quote_line(quote: dict[str, Any], name_lesson: bool = False, whole: bool = False) -> str:
     from lessonlens.policy.wording import clock
 
     place = [

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lessonlens.cli.display import say
-from lessonlens.cli.options import ArchiveOption, JsonOption, SpeechModelOption, open_lens
+from lessonlens.cli.options import ArchiveOption, JsonOption, SpeechModelOption, YesOption, open_lens
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 
@@ -178,7 +178,7 @@ def recordings(
 def delete(
     context: typer.Context,
     lessons: list[str],
-    yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
+    yes: YesOption = False,
     archive: ArchiveOption = None,
 ) -> None:
     """Delete lessons from the archive. The files that they came from are not touched."""

@@ -16,6 +16,7 @@ ArchiveOption = Annotated[
 ]
 LessonOption = Annotated[str | None, typer.Option("--lesson", help="A lesson's id. Without it, the whole archive.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+YesOption = Annotated[bool, typer.Option("--yes", help="Don't ask first.")]
 SpeechModelOption = Annotated[str | None, typer.Option(help="A Whisper model's hub name or folder.")]
 ModelOption = Annotated[
     str | None,

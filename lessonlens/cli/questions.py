@@ -19,7 +19,7 @@ from lessonlens.cli.options import (
     UnsureOption,
     open_lens,
 )
-from lessonlens.cli.serving import EXAMPLES
+from lessonlens.cli.serving import EXAMPLES, LESSONS
 
 app = typer.Typer()
 _TOUR = (
@@ -27,6 +27,13 @@ _TOUR = (
     ("What share of the talk time was mine?", "plant-growth"),
     ("¿Quién pidió ayuda?", "area-y-perimetro"),
     ("Who raised their hand?", "story-endings"),
+)
+_USE_CASES = (
+    *(("Who was confused?", f"triangle-proof{case}") for case in ("", "-no-video", "-noisy", "-spanish")),
+    ("Who didn't speak?", "tides"),
+    ("Who had no chance to speak?", "tides"),
+    ("Who had no chance to speak?", "tides-untimed"),
+    *(("Who requested help after the fraction example?", f"sixths{case}") for case in ("", "-noisy")),
 )
 
 
@@ -107,10 +114,13 @@ def batch(
 
 
 @app.command()
-def tour(context: typer.Context) -> None:
+def tour(
+    context: typer.Context,
+    use_cases: Annotated[bool, typer.Option("--use-cases", help="Three constructs, each beside a deferral.")] = False,
+) -> None:
     """Import the example lessons into a temporary archive, and ask them a few questions."""
     lens = open_lens(context, Path(context.with_resource(tempfile.TemporaryDirectory())))
-    lens.import_files(EXAMPLES)
-    for question, lesson in _TOUR:
+    lens.import_files(*[EXAMPLES / "use-cases"] if use_cases else LESSONS)
+    for question, lesson in _USE_CASES if use_cases else _TOUR:
         say(f'\n$ lessonlens ask "{question}" --lesson {lesson}', "cyan")
         show(lens.ask(question, lesson))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 EXAMPLES = Path(__file__).parents[1] / "examples"
+LESSONS = sorted(path for path in EXAMPLES.iterdir() if path.is_file())
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any that is free.")]
 BrowserOption = Annotated[bool, typer.Option(help="Open the link in a browser, if this is a terminal.")]
 _PORT = 8765
@@ -45,7 +46,7 @@ def serve(
 def demo(context: typer.Context, port: PortOption = _PORT, browser: BrowserOption = True) -> None:
     """Start the web chat on the example lessons, in an archive of their own."""
     lens = open_lens(context, user_data_path("lessonlens") / "demo")
-    lens.import_files(EXAMPLES)
+    lens.import_files(*LESSONS, EXAMPLES / "use-cases/triangle-proof.facts.jsonl")
     _serve(lens, port, browser)
 
 

@@ -48,7 +48,8 @@ def bind(call: Call, lessons: LessonSet) -> Bindings:
         if kind is Kind.NAME:
             _bind_name(text, call, lessons, bindings)
         elif kind in TEXT_KINDS and isinstance(kind, Kind) and len(bindings.left_out) < len(lessons.headers):
-            binder = {Kind.TOPIC: _bind_topic, Kind.LANGUAGE: _bind_language}.get(kind, _bind_window)
+            binders = {Kind.TOPIC: _bind_topic, Kind.LANGUAGE: _bind_language, Kind.VALUE: _bind_value}
+            binder = binders.get(kind, _bind_window)
             bindings.found[kind.name, text], bindings.labels[kind.name, text] = binder(kind, text, lessons, bindings)
     for step in call.walk():
         if step.operator_id == "after_time" and isinstance(time := step.arguments[1], Literal):
@@ -109,6 +110,10 @@ def _bind_topic(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -
     bindings.certainty *= mentions.certainty * lessons.recognition
     in_turns = lessons.facts.join(mentions.rows, on=["lesson", "turn"], how="semi")
     return [*in_turns["row"], *mentions.rows["row"]], _topic_label(text, mentions)
+
+
+def _bind_value(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:
+    return lessons.facts.filter(pl.col("text").str.to_lowercase() == text.lower())["row"].to_list(), f"“{text}”"
 
 
 def _bind_language(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings) -> tuple[list[int], str]:

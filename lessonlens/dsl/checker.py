@@ -193,7 +193,7 @@ def _result(operator: Operator, source: Type, others: list[Call], choice: str) -
                 source, predicates=source.predicates | added, has_whole=source.has_whole or operator.id == "of_which"
             )
         case Kind.SPLIT:
-            return replace(source, kind=Kind.SPLIT, key="person" if choice == "student" else choice)
+            return replace(source, kind=Kind.SPLIT, key="person" if choice == "student" else choice or "pair")
         case Kind.NUMBER:
             unit = operator.unit or _UNITS.get(choice) or source.unit
             if source.kind is Kind.SPLIT:

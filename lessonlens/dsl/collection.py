@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from lessonlens.dsl.job import IMAGINED_FROM, Outcome
-from lessonlens.dsl.values import Facts, Figures, Names, World
+from lessonlens.dsl.job import IMAGINED_FROM, MATCH, Outcome
+from lessonlens.dsl.values import FACT, Facts, Figures, Names, World
 from lessonlens.schema.answers import MAX_EVIDENCE
 from lessonlens.schema.facts import COUNTS_FROM
 
@@ -50,6 +50,20 @@ def collect(result: Facts | Names | Figures, world: World, cases: int) -> Outcom
         shaped = [dict(cells) if result.kind else next(iter(cells), None) for cells in by_case]
     shown = rows["row"].head(MAX_EVIDENCE).to_list()
     return Outcome(shaped, shown, rows.height, missed["row"].to_list(), *(count.item() for count in counts))
+
+
+def collect_matches(result: Facts, cases: int) -> Outcome:
+    links = pl.concat([result.frame.select(*FACT, cited="row").clear(), *result.links])
+    cited = links.filter(pl.col("cited") < IMAGINED_FROM, pl.col("cited") != pl.col("row"))
+    resampled = pl.col("case").filter(~_STANDING).n_unique()
+    matches = (
+        result.frame.sort(FACT)
+        .group_by("origin", "person")
+        .agg(pl.all().first(), chance=resampled / (cases - 1) if cases > 1 else pl.lit(1.0), stands=_STANDING.any())
+        .join(cited.group_by(FACT).agg(pl.col("cited").unique().sort()), on=FACT, how="left")
+        .with_columns(pl.col("cited").fill_null([]))
+    )
+    return Outcome(matches.select(MATCH.names()).collect(engine="in-memory").rows(), [], 0, [], 0, 0, 0)
 
 
 def _distinct_rows(frames: list[pl.LazyFrame]) -> pl.LazyFrame:

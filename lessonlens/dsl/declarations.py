@@ -24,12 +24,13 @@ class Kind(Enum):
     ACTIVITY = 'an "activity"'
     MARK = 'an "activity or topic"'
     LANGUAGE = 'a "language"'
+    VALUE = 'a "value"'
     TIME = "a time, such as 5 minutes"
     PERCENT = "a percentage, such as 50 percent"
     COUNT = "a whole number"
 
 
-TEXT_KINDS = (Kind.TOPIC, Kind.ACTIVITY, Kind.MARK, Kind.LANGUAGE)
+TEXT_KINDS = (Kind.TOPIC, Kind.ACTIVITY, Kind.MARK, Kind.LANGUAGE, Kind.VALUE)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Operator:
     """What a lesson's sources must carry; see `needs.py`."""
     unit: str | None = None
     is_superlative: bool = False
+    taught: bool = True
+    """Whether models are offered it. The rest are for rules, and for people who write programs."""
 
     @property
     def summary(self) -> str:
@@ -106,10 +109,10 @@ def operator(
 
 
 def condition(
-    name: str, *parameters: Parameter, reads: str, reads_not: str | None = None, needs: Collection[str] = ()
+    name: str, *parameters: Parameter, reads: str, reads_not: str | None = None, **options: Any
 ) -> Callable[[Function], Function]:
     """Declares a filter on facts."""
     negated = f"{{0}} {reads_not or 'not ' + reads}"
     return operator(
-        name, Kind.FACTS, *parameters, gives=Kind.FACTS, reads=f"{{0}} {reads}", reads_not=negated, needs=needs
+        name, Kind.FACTS, *parameters, gives=Kind.FACTS, reads=f"{{0}} {reads}", reads_not=negated, **options
     )

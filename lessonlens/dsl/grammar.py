@@ -9,6 +9,7 @@ from lessonlens.dsl.declarations import TEXT_KINDS, Choice, Kind, Operator, Para
 from lessonlens.dsl.operators import OPERATORS
 from lessonlens.dsl.operators.sources import ROLES
 
+_TAUGHT = [operator for operator in OPERATORS.values() if operator.taught]
 _PIPELINES = (Kind.FACTS, Kind.SPLIT, Kind.TABLE, Kind.NAMES, Kind.NUMBER, Kind.TRUTH)
 _ARGUMENTS: dict[Parameter, str] = {
     Kind.FACTS: "factsarg",
@@ -47,7 +48,7 @@ class Grammar:
         repeats: dict[Kind, list[str]] = {kind: [] for kind in _PIPELINES}
         for takes in _PIPELINES:
             for gives in _PIPELINES:
-                stages = [_stage(operator) for operator in OPERATORS.values() if _gives(operator, takes) is gives]
+                stages = [_stage(operator) for operator in _TAUGHT if _gives(operator, takes) is gives]
                 if stages and takes is gives:
                     repeats[gives] = stages
                 elif stages:
@@ -57,7 +58,7 @@ class Grammar:
             + (f' (" | " ({" | ".join(repeats[kind])}))*' if repeats[kind] else "")
             for kind in _PIPELINES
         }
-        choices = {p.name: p for operator in OPERATORS.values() for p in operator.parameters if isinstance(p, Choice)}
+        choices = {p.name: p for operator in _TAUGHT for p in operator.parameters if isinstance(p, Choice)}
         return {
             **rules,
             **{f"{name}word": _one_of(choice.readings) for name, choice in choices.items()},

@@ -11,6 +11,17 @@ IMAGINED_FROM = 2**31
 """Row numbers from here on belong to no stored fact."""
 SETTLED_FROM = 0.95
 """A fact this confident is taken as it stands, and is never resampled."""
+MATCH = pl.Schema(
+    {
+        "origin": pl.UInt32(),
+        **dict.fromkeys(("person", "role", "recipient", "recipient_role"), pl.String()),
+        "seconds": pl.Float64(),
+        "chance": pl.Float64(),
+        "stands": pl.Boolean(),
+        "cited": pl.List(pl.UInt32),
+    }
+)
+"""A fact that a clause gives: in what share of the resamplings, whether as the facts stand, and thanks to which."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Job:
     recorded: dict[str, tuple[str, ...]]
     names: dict[str, tuple[str, str]]
     found: dict[tuple[str, str], list[int]]
+    derives: bool = False
+    """For a rule's clause. The outcome's values are then matches."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
 """Lessons as the tables that operators work on."""
 
+import copy
 import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import polars as pl
 
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.linking.words import fold
-from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, OPTED_OUT
+from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, ERASED, HIDDEN
 from lessonlens.schema.lessons import LessonHeader
-from lessonlens.schema.vocabulary import QUESTIONS, extended
+from lessonlens.schema.vocabulary import QUESTIONS, VOCABULARY, Vocabulary, extended
 
 _TURN = ["lesson", "turn"]
 _PREDICATE = pl.col("predicate")
@@ -29,18 +30,46 @@ class Activity(NamedTuple):
 
 
 class LessonSet:
-    def __init__(self, headers: Sequence[LessonHeader], stored: pl.DataFrame) -> None:
+    def __init__(self, headers: Sequence[LessonHeader], stored: pl.DataFrame, known: Vocabulary = VOCABULARY) -> None:
         self.headers = sorted(headers, key=lambda header: (header.date or datetime.date.min, header.lesson))
-        self.vocabulary = extended(predicate for header in headers for predicate in header.observed)
+        self.vocabulary = {**extended(predicate for header in headers for predicate in header.observed), **known}
         self.people = _people(self.headers)
         self.lessons = _lessons(self.headers, stored)
         self.facts = _prepared(stored, self.people, self.lessons)
+        self.underived: dict[str, dict[str, str]] = {}
+        """For each rule that has fired, the lessons in which it can't tell, and why."""
+        self._rest = stored["rest"]
+
+    @property
+    def stored(self) -> pl.DataFrame:
+        return self.facts.head(len(self._rest))
+
+    @property
+    def reachable(self) -> pl.Expr:
+        """Stored facts that have a rule's name reach a program only through that rule, and so through the policy."""
+        return (pl.col("row") >= len(self._rest)) | ~_PREDICATE.is_in(list(self.underived))
+
+    def provenance(self, rows: pl.Series) -> pl.DataFrame:
+        fields = pl.Struct({"provenance": pl.Struct({"modality": pl.String, "detector": pl.String})})
+        return self._rest.gather(rows).str.json_decode(fields).struct.field("provenance").struct.unnest()
+
+    def holding(self, facts: pl.DataFrame) -> Self:
+        other = copy.copy(self)
+        other.facts = facts
+        vars(other).pop("lacking", None)
+        return other
+
+    def with_derived(self, predicate: str, derived: pl.DataFrame, unobserved: dict[str, str]) -> Self:
+        other = self.holding(pl.concat([self.facts, derived.select(self.facts.columns)]))
+        other.vocabulary = {**extended([predicate]), **self.vocabulary}
+        other.underived = {**self.underived, predicate: unobserved}
+        return other
 
     @cached_property
     def topics(self) -> TopicIndex:
         is_detected_activity = _IS_ACTIVITY & pl.col("kind_confidence").is_not_null()
         has_own_text = _IS_TURN | (pl.col("turn").is_null() & ~is_detected_activity)
-        counted = self.facts.filter(has_own_text, pl.col("text").is_not_null())
+        counted = self.stored.filter(has_own_text, pl.col("text").is_not_null())
         return TopicIndex(
             counted.select("row", "lesson", "turn", "role", "predicate", "confidence", "at", "text", "language")
         )
@@ -123,6 +152,8 @@ def _lessons(headers: Sequence[LessonHeader], stored: pl.DataFrame) -> pl.DataFr
 
 def _prepared(stored: pl.DataFrame, people: pl.DataFrame, lessons: pl.DataFrame) -> pl.DataFrame:
     whole_lessons = lessons.select("lesson", predicate=pl.lit("lesson"), start=0.0, end="duration", confidence=1.0)
+    erased = pl.when(pl.col("args").list.first() == ERASED).then("rest")
+    stored = stored.with_columns(word_count=erased.str.json_path_match("$.word_count").cast(pl.UInt32, strict=False))
     facts = pl.concat([stored.drop("rest"), whole_lessons], how="diagonal").with_row_index("row").lazy()
     who = people.lazy().select("lesson", "key", "person", "role")
     facts = (
@@ -210,34 +241,26 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         for name, column in (("recipient", "person"), ("recipient_role", "role"))
     }
     position = pl.when(pl.col("turn").is_not_null()).then("row").otherwise(0)
+    tag = pl.col("language").str.to_lowercase().str.extract("^([a-z]+)")
+    taught_in = tag.filter(_IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("lesson")
     return facts.select(
-        *(
-            "row",
-            "id",
-            "lesson",
-            "predicate",
-            "person",
-            "role",
-            "start",
-            "end",
-            "at",
-            "gap",
-            "quiet",
-            "language",
-            "text",
-        ),
-        *("previous_turn", "next_turn", "confidence", "kind_confidence"),
+        *("row", "id", "lesson", "family", "predicate", "person", "role", "start", "end", "at", "gap", "quiet"),
+        *("language", "text", "previous_turn", "next_turn", "confidence", "kind_confidence"),
         origin="row",
         turn=pl.when(~_IS_ACTIVITY).then("turn"),
         turn_text=turn_text,
         until=pl.coalesce(stated_end, pl.when(_IS_ACTIVITY).then(next_activity).otherwise("at")),
         order=pl.struct("rank", "at", "turn", position).rank("dense"),
         seconds=(pl.col("end") - pl.col("start")).round(6),
-        words=pl.coalesce(said, turn_text).str.count_matches(r"\S*\w\S*"),
+        words=pl.coalesce("word_count", pl.coalesce(said, turn_text).str.count_matches(r"\S*\w\S*")),
         label=pl.when(_IS_ACTIVITY).then(said),
         sort=pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question")).otherwise(_PREDICATE),
         ends_turn=ends_turn,
         addressed=addressed,
-        could_be_anyones=pl.col("person").is_null() & pl.col("key").ne_missing(OPTED_OUT),
+        could_be_anyones=pl.col("person").is_null() & ~pl.col("key").is_in(HIDDEN).fill_null(False),
+        speaker="person",
+        value_code=pl.when(pl.col("turn").is_null()).then(said.str.to_lowercase().hash()),
+        other_language=(tag != taught_in).fill_null(False) & (tag != "und"),
+        caution=pl.lit(None, pl.String),
         **recipients,
     )

@@ -43,6 +43,8 @@ def recorded_predicates(call: Call, lessons: LessonSet) -> set[str]:
 
 
 def unobserved(predicate: str, lessons: LessonSet) -> dict[str, str]:
+    if predicate in lessons.underived:
+        return lessons.underived[predicate]
     entry = lessons.vocabulary[predicate]
     why = f"nothing was looking for {entry.plural}; that takes {entry.recorded_by}"
     return {header.lesson: why for header in lessons.headers if predicate not in header.observed}

@@ -9,6 +9,8 @@ from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.needs import recorded_predicates
 from lessonlens.schema.vocabulary import QUESTIONS
 
+_NOT_SENT = ("id", "family", "text", "turn_text", "language", "speaker", "caution")
+
 
 def make_job(call: Call, lessons: LessonSet, bindings: Bindings) -> Job:
     kept = ~pl.col("lesson").is_in(list(bindings.left_out))
@@ -25,7 +27,7 @@ def make_job(call: Call, lessons: LessonSet, bindings: Bindings) -> Job:
     wanted = pl.col("predicate").is_in([*reachable, "activity", "lesson", *["turn"] * bool(misses)])
     return Job(
         call,
-        lessons.facts.filter(kept, wanted | pl.col("row").is_in(marks)).drop("id", "text", "turn_text", "language"),
+        lessons.facts.filter(kept, lessons.reachable, wanted | pl.col("row").is_in(marks)).drop(_NOT_SENT),
         lessons.people.filter(kept).drop("key"),
         lessons.lessons.filter(kept),
         pl.DataFrame(

@@ -41,6 +41,8 @@ def _read(node: Call | Literal, vocabulary: Vocabulary, labels: Labels) -> _Phra
     match node.operator_id:
         case "per":
             return replace(source, key=arguments[0])
+        case "per_pair":
+            return replace(source, key="pair")
         case "of_which":
             return _Phrase(text, whole=source.text, key=source.key)
         case "by" if node.negated:

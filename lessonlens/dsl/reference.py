@@ -13,6 +13,7 @@ def _placeholder(parameter: Parameter) -> str:
         Kind.ACTIVITY: '"activity"',
         Kind.MARK: '"activity or topic"',
         Kind.LANGUAGE: '"language"',
+        Kind.VALUE: '"value"',
     }
     return quoted.get(parameter) or {Kind.TIME: "N minutes", Kind.PERCENT: "N percent", Kind.COUNT: "N"}.get(
         parameter, parameter.name

@@ -27,7 +27,8 @@ class ProgramError(InputError):
         self.cause, self.position, self.suggestion = cause, position, nearest[0] if nearest else None
         hint = f"; did you mean {self.suggestion}?" if self.suggestion else ""
         where = "" if position is None else f", character {position + 1}"
-        super().__init__(f"program{where}: {cause}{hint}")
+        self.advice = cause + hint
+        super().__init__(f"program{where}: {self.advice}")
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,16 @@ class Program:
         return Program(changed(self.result), tuple((name, changed(value)) for name, value in self.bindings), self.scope)
 
 
+@dataclass(frozen=True)
+class Statement:
+    """Of a rule file."""
+
+    keyword: Word
+    name: str
+    texts: tuple[str, ...]
+    pipeline: Pipeline | None
+
+
 Argument = Word | Text | Quantity | Pipeline
 
 
@@ -131,6 +142,12 @@ def _bracketed(node: Argument) -> str:
 class _ToTree(Transformer[Token, Any]):
     def program(self, scope: tuple[str, ...] | None, *parts: Any) -> Program:
         return Program(parts[-1], parts[:-1], scope or ())
+
+    def statements(self, *statements: Statement) -> list[Statement]:
+        return list(statements)
+
+    def statement(self, keyword: Word, name: Word | None, *parts: Any) -> Statement:
+        return Statement(keyword, name.name if name else "", self.scope(*parts[:-1]), parts[-1])
 
     def scope(self, *texts: Token) -> tuple[str, ...]:
         return tuple(self.text(text).value for text in texts)
@@ -169,21 +186,28 @@ class _ToTree(Transformer[Token, Any]):
 @cache
 def _parser() -> Lark:
     grammar = Path(__file__).with_name("language.lark").read_text(encoding="utf-8")
-    return Lark(grammar, start="program", parser="lalr", transformer=_ToTree())
+    return Lark(grammar, start=["program", "statements"], parser="lalr", transformer=_ToTree())
 
 
 def parse(text: str) -> Program:
     if len(text) > MAX_CHARACTERS:
         raise ProgramError(f"it is longer than the limit of {MAX_CHARACTERS} characters", MAX_CHARACTERS)
+    program: Program = _parsed(text, "program")
+    return program
+
+
+def parse_statements(text: str) -> list[Statement]:
+    return list(_parsed(text, "statements"))
+
+
+def _parsed(text: str, start: str) -> Any:
     depths = accumulate((character == "(") - (character == ")") for character in _STRING.sub("", text))
     if max(depths, default=0) > MAX_NESTING:
         raise ProgramError(f"brackets nest deeper than the limit of {MAX_NESTING}")
     try:
-        program: Any = _parser().parse(text)
+        return _parser().parse(text, start)
     except UnexpectedInput as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise ProgramError("it ends too soon", len(text)) from error
         position = error.pos_in_stream or 0
         raise ProgramError(f"{text[position:].split()[0][:20]!r} is not expected here", position) from error
-    assert isinstance(program, Program)
-    return program

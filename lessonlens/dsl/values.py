@@ -34,9 +34,13 @@ class Facts:
     def where(self, condition: pl.Expr) -> "Facts":
         return replace(self, frame=self.frame.filter(condition))
 
-    def linked(self, pairs: pl.LazyFrame) -> "Facts":
-        """The facts that have a partner in `pairs`."""
+    def linked(self, pairs: pl.LazyFrame, partners: "Facts | None" = None) -> "Facts":
+        """The facts that have a partner in `pairs`. They also cite whatever let those partners through."""
         pairs = pairs.select(*FACT, "cited")
+        if partners and partners.links:
+            further = pl.concat(partners.links).rename({"row": "cited", "cited": "further"})
+            further = pairs.join(further, on=["case", "cited"]).select(*FACT, cited="further")
+            pairs = settled(pl.concat([pairs, further]).unique())
         return replace(self, frame=self.frame.join(pairs, on=FACT, how="semi"), links=(*self.links, pairs))
 
     def evidence(self, key: str | None = None) -> pl.LazyFrame:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lessonlens.agent.graph import solve
 from lessonlens.evaluators.question_sets import WORST_FIRST, Question, Verdict, verdict
 from lessonlens.policy.gate import pooled
 from lessonlens.runtime.probabilities import calibration_error
@@ -62,7 +63,7 @@ def top_readings(lens: LessonLens, questions: Sequence[Question]) -> list[TopRea
     for index, question in enumerate(progress(questions, "Reading")):
         for lesson in question.lessons:
             try:
-                attempt = lens.asker.attempt(question.text, lesson, None, lens.backends[0])
+                attempt = solve(lens.asker.prepare(question.text, lesson, None, lens.backends[0]))
             except Deferral:
                 continue
             top = next(iter(pooled(attempt.hypotheses)), None)

@@ -8,7 +8,7 @@ from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import known_as, label_key, names_nobody
 from lessonlens.perception.turns import join_turns
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import OPTED_OUT, Role
+from lessonlens.schema.facts import HIDDEN, Role
 from lessonlens.schema.lessons import Lesson
 
 _LONGEST_NAME = 100
@@ -81,7 +81,7 @@ def link_seats(source: Source, names: Mapping[int, str | None]) -> None:
 
 
 def reassign_source(source: Source, number: int, name: str) -> None:
-    if name == OPTED_OUT:
+    if name in HIDDEN:
         raise InputError("give the turn to the student by name")
     attendance = source.attendance()
     turns = join_turns(source.pieces, attendance.speakers)
@@ -102,10 +102,11 @@ def reassign_facts(lesson: Lesson, number: int, name: str) -> None:
 
 
 def _resolved(names: Mapping[str, str], known: Collection[str]) -> dict[str, str]:
+    known = [name for name in known if name not in HIDDEN]
     for old, new in names.items():
         if not 0 < len(tidy(new)) <= _LONGEST_NAME:
             raise InputError(f"the new name for {old!r} takes 1 to {_LONGEST_NAME} characters")
-        if names_nobody(new):
+        if names_nobody(new) or new in HIDDEN:
             raise InputError(f"{new!r} doesn't name one person; use a name, or a label such as “Student 2”")
     spelled = {label_key(name): name for name in known}
     return {_one_of(old, known): _spelled_as(tidy(new), old, spelled) for old, new in names.items()}

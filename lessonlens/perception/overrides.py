@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from lessonlens.linking.names import matching_names
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import OPTED_OUT, Fact, Provenance, Role
+from lessonlens.schema.facts import ERASED, OPTED_OUT, Fact, Provenance, Role
 from lessonlens.schema.lessons import Lesson
 from lessonlens.schema.vocabulary import QUESTIONS, extended
 
@@ -71,7 +71,7 @@ class Overrides(BaseModel):
         hidden = {person.key: person.role for person in header.people if person.name in hidden_names}
         header.people = [person for person in header.people if person.key not in {*absent, *hidden}]
         for seat in header.seating:
-            seat.person = OPTED_OUT if seat.person in hidden else seat.person
+            seat.person = _marker(seat.person) if seat.person in hidden else seat.person
         return Lesson(header, list(_without(hidden, lesson.facts)))
 
 
@@ -119,14 +119,24 @@ def _apply(mark: Mark, new_id: str, lesson: Lesson) -> None:
         lesson.facts.append(turn.model_copy(update=added))
 
 
+def blank(text: Any) -> Any:
+    return text and " ".join("_" for _ in re.findall(r"\S*\w\S*", text))
+
+
+def _marker(key: str | None) -> str:
+    return ERASED if key == ERASED else OPTED_OUT
+
+
 def _without(hidden: dict[str, Role], facts: list[Fact]) -> Iterator[Fact]:
     """Their turns keep only their times and a blank for each word, so that everyone else's figures stay true."""
     for fact in facts:
         if role := hidden.get(fact.args[0]) if fact.args else None:
             if fact.predicate != "turn":
                 continue
-            fact.value = fact.value and " ".join("_" for _ in re.findall(r"\S*\w\S*", str(fact.value)))
+            fact.value = blank(fact.value)
+            if fact.args[0] == ERASED and fact.value:
+                fact = fact.model_copy(update={"value": "", "word_count": len(fact.value.split())})
             (fact.model_extra or {}).pop("words", None)
             fact.unnamed, fact.language = role, fact.language and "und"
-        fact.args = [OPTED_OUT if arg in hidden else arg for arg in fact.args]
+        fact.args = [_marker(arg) if arg in hidden else arg for arg in fact.args]
         yield fact

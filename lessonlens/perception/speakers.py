@@ -9,7 +9,7 @@ from lessonlens.linking.names import matching_names
 from lessonlens.linking.words import fold, words
 from lessonlens.perception.transcript import Piece
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import Role
+from lessonlens.schema.facts import ERASED, Role
 from lessonlens.schema.lessons import Person
 
 _TEACHER = re.compile(
@@ -72,6 +72,8 @@ def stated_role(text: str) -> Role:
 
 def _spelling(label: str | None) -> str:
     """Without a stray colon, pronouns or a stage direction. A bare number is a speaker's."""
+    if label == ERASED:
+        return label
     label = _PRONOUNS.sub("", label or "")
     label = (label if _OTHER_ADULT.fullmatch(fold(label)) else _ASIDE.sub("", label)).strip(" :,`")
     return f"Speaker {label}" if re.fullmatch(r"\d[\d*]*", label) else label
@@ -88,7 +90,9 @@ def identify(pieces: list[Piece], roster: list[Person]) -> Attendance:
     people: dict[str, Person] = {}
     for label, _ in Counter(_spelling(piece.speaker) for piece in pieces).most_common():
         key = label_key(label)
-        if _NOBODY.fullmatch(key):
+        if label == ERASED:
+            people[key] = Person(name=label, role="student")
+        elif _NOBODY.fullmatch(key):
             speakers[key] = Speaker(None, "unknown")
         elif _UNNAMED_STUDENTS.fullmatch(_DETAILS.sub("", key)) and not _TEACHER.fullmatch(key):
             speakers[key] = Speaker(None, "student")

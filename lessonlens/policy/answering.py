@@ -1,6 +1,7 @@
-"""Runs one program over some lessons, and says what it found and what that leaves out."""
+"""Runs one program under the policy. Chat, `run`, batch, the API and exports all get their answers here."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -8,54 +9,64 @@ import polars as pl
 from lessonlens.dsl.binding import Bindings, SeveralMeanings, bind
 from lessonlens.dsl.checker import Call, check
 from lessonlens.dsl.declarations import Kind
-from lessonlens.dsl.job import Outcome
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.needs import recorded_predicates
 from lessonlens.dsl.packing import make_job
 from lessonlens.dsl.reading import reading
-from lessonlens.dsl.syntax import Defer, Program, ProgramError
+from lessonlens.dsl.syntax import Defer, Pipeline, Program, ProgramError, Stage, Text, Word
 from lessonlens.policy import seen
-from lessonlens.policy.gate import Hypothesis
+from lessonlens.policy.cautions import WEAK
+from lessonlens.policy.caveats import caveats, rests_on_the_class_list
+from lessonlens.policy.evidence import derivations, evidence, facts_at, stored_rows
+from lessonlens.policy.gate import Hypothesis, Thresholds, decide
+from lessonlens.policy.ideas import ideas
 from lessonlens.policy.nearest import untimed
+from lessonlens.policy.reasoning import Reasoner
+from lessonlens.policy.refusals import REFUSALS, is_forbidden
+from lessonlens.policy.reports import report
 from lessonlens.policy.support import firmness
-from lessonlens.policy.wording import listed, sentence
-from lessonlens.sandbox.supervisor import Sandbox
-from lessonlens.schema.answers import Answer, Deferral, Evidence, Reading
-from lessonlens.schema.vocabulary import POSTURES
+from lessonlens.policy.withholding import withheld
+from lessonlens.policy.wording import in_words, listed
+from lessonlens.rules.loading import predicates_in
+from lessonlens.rules.statements import Rule
+from lessonlens.schema.answers import MAX_EVIDENCE, Answer, Deferral, Reading
 
-_REFUSALS = {
-    "policy": Deferral(
-        "policy",
-        "LessonLens does not diagnose, guess at traits or ability, grade, or judge staff. "
-        "It can tell you what was said and done, such as how often a student spoke or asked for help.",
-    ),
-    "unsupported": Deferral(
-        "unsupported",
-        "A lesson's facts can't answer that. "
-        "Ask who spoke, asked, explained or needed help, when, how often or how long.",
-    ),
-    "follow_up": Deferral("unsupported", "That seems to follow on from another question. Please ask it in full."),
-}
-_IS_UNCLEAR = (pl.col("predicate") == "turn") & (pl.col("kind_confidence") < 0.6) & (pl.col("seconds") >= 1)
 _MOST_MEANINGS = 8
 _LEAST_SHARE = 0.005
 
 
-def hypotheses(program: Program, probability: float, lessons: LessonSet, sandbox: Sandbox) -> list[Hypothesis]:
+def answer_to(program: Program, reasoner: Reasoner, understood: float = 1.0) -> Answer:
+    """Its author chose the reading; only a name that fits two people leaves that in doubt."""
+    thresholds = Thresholds(reading=Thresholds.reading * understood).under(reasoner.policy)
+    return decide(hypotheses(program, 1.0, reasoner), lambda pool: pool.probability * understood, thresholds)
+
+
+def hypotheses(program: Program, probability: float, reasoner: Reasoner) -> list[Hypothesis]:
     """One hypothesis, or several where a name or an activity fits more than one thing."""
-    call = check(program, lessons.vocabulary)
+    match program.result:
+        case Pipeline(Word(name), ()) if saved := reasoner.library.questions.get(name):
+            if not saved.pipeline:
+                whole = replace(program, bindings=())
+                return [Hypothesis(report(saved, whole, lambda line: answer_to(line, reasoner)), probability)]
+            program = Program(saved.pipeline, scope=program.scope)
+    call = check(program, reasoner.lessons.vocabulary)
     if isinstance(call, Defer):
-        return [Hypothesis(_REFUSALS[call.reason.name].answer(), probability)]
-    read = None
+        return [Hypothesis(REFUSALS[call.reason.name].answer(), probability)]
+    if any(is_forbidden(name, reasoner.policy) for name in reasoner.library.behind(predicates_in(call))):
+        return [Hypothesis(REFUSALS["policy"].answer(), probability)]
+    lessons, read, bindings = reasoner.derive(predicates_in(call)), None, Bindings()
+    rules = reasoner.library.needed(predicates_in(call))
     try:
         bindings = bind(call, lessons)
         read = reading(call, lessons.vocabulary, bindings.labels)
         if program.scope:
             read += f", in {listed([header.lesson for header in lessons.headers])}"
-        return [Hypothesis(_answer(program, call, read, bindings, lessons, sandbox), probability)]
+        return [Hypothesis(_answer(program, call, read, bindings, lessons, rules, reasoner), probability)]
     except Deferral as deferral:
         answer = deferral.answer(read or reading(call, lessons.vocabulary, {}), str(program))
-        if deferral.reason == "not_observed" and (nearest := _nearest_answerable(program, lessons)):
+        if deferral.reason in ("policy", "low_support"):
+            answer = _with_what_was_observed(answer, program, rules, bindings, reasoner)
+        elif deferral.reason == "not_observed" and (nearest := _nearest_answerable(program, lessons)):
             answer.readings = [nearest]
             answer.text += f" The nearest that it can answer: {nearest.reading[0].lower()}{nearest.reading[1:]}."
         return [Hypothesis(answer, probability)]
@@ -66,7 +77,25 @@ def hypotheses(program: Program, probability: float, lessons: LessonSet, sandbox
         text = "A name here fits too many people or activities. Give it in full, or choose a lesson."
         return [Hypothesis(Deferral("unknown_name", text).answer(), probability)]
     variants = (program.with_texts(lambda text, swap=swap: swap.get(text, text)) for swap in swaps)  # type: ignore[misc]
-    return [found for variant in variants for found in hypotheses(variant, share, lessons, sandbox)]
+    return [found for variant in variants for found in hypotheses(variant, share, reasoner)]
+
+
+def _with_what_was_observed(
+    answer: Answer, program: Program, rules: list[Rule], bindings: Bindings, reasoner: Reasoner
+) -> Answer:
+    """Every such moment, and not only those behind a withheld alert, which would give it away."""
+    shown = next((clause.pipeline for rule in reversed(rules) for clause in rule.of("alert")), None)
+    if shown is None:
+        return answer.model_copy(update={"policies": ["confirmation"]})
+    if len(named := [label for column, label in bindings.names.values() if column == "person"]) == 1:
+        shown = replace(shown, stages=(*shown.stages, Stage("by", (Text(named[0]),))))
+    observed = hypotheses(Program(shown, scope=program.scope), 1.0, reasoner)[0].answer
+    answer.policies = ["alert withheld"]
+    if observed.status == "answered" and observed.reading and observed.program:
+        answer.text += f" What was observed: {observed.text[0].lower()}{observed.text[1:]}"
+        answer.evidence, answer.evidence_total = observed.evidence, observed.evidence_total
+        answer.readings = [Reading(reading=observed.reading, program=observed.program)]
+    return answer
 
 
 def _nearest_answerable(program: Program, lessons: LessonSet) -> Reading | None:
@@ -79,54 +108,74 @@ def _nearest_answerable(program: Program, lessons: LessonSet) -> Reading | None:
 
 
 def _answer(
-    program: Program, call: Call, read: str, bindings: Bindings, lessons: LessonSet, sandbox: Sandbox
+    program: Program,
+    call: Call,
+    read: str,
+    bindings: Bindings,
+    lessons: LessonSet,
+    rules: list[Rule],
+    reasoner: Reasoner,
 ) -> Answer:
-    bindings.leave_out(seen.out_of_view(call, bindings, lessons, _rests_on_the_class_list(call)), "not_observed")
-    if len(bindings.left_out) == len(lessons.headers):
-        lesson, (reason, why) = min(bindings.left_out.items(), key=lambda item: item[1][0] != "unknown_name")
-        where = (
-            "This lesson can't answer that"
-            if len(lessons.headers) == 1
-            else f"No lesson can answer that. In “{lesson}”"
-        )
-        raise Deferral(reason, f"{where}: {why}.")
-    outcome = sandbox.run(make_job(call, lessons, bindings))
-    value = _value(outcome.values[0], call, lessons)
-    firm = firmness(outcome.values, call.type)
-    is_filmed = any(header.lesson not in bindings.left_out for header in seen.filmed(call, lessons))
+    reads = reasoner.library.behind(recorded_predicates(call, lessons), ("when",))
+    bindings.leave_out(seen.out_of_view(call, reads, bindings, lessons, rests_on_the_class_list(call)), "not_observed")
+    if any(rule.of("alert") for rule in rules):
+        bindings.left_out |= {lesson: ("policy", why) for lesson, why in reasoner.without_agreement.items()}
+    _require_a_lesson(bindings, lessons)
+    outcome = reasoner.sandbox.run(make_job(call, lessons, bindings))
+    derived, held = derivations(outcome.evidence, reasoner), withheld(rules, bindings, reasoner)
+    guarded = {rule.name for rule in rules if rule.of("alert") or rule.is_recommendation}
+    if held.notes and not any(guarded.intersection(fact.rules) for fact in derived):
+        raise held.deferral()
+    value, firm = _value(outcome.values[0], call, lessons), firmness(outcome.values, call.type)
     is_recorded = any(header.recorded_with for header in lessons.headers)
     if is_recorded and call.type.kind is Kind.NAMES and not value and outcome.unattributed:
         raise Deferral("not_observed", "It happened, but at a seat or in a voice that has no name.")
-    notes = _caveats(call, outcome, bindings, lessons) + [seen.CAVEAT] * is_filmed
+    rows = stored_rows(outcome.evidence, reasoner)
+    cited = lessons.facts[pl.Series(rows, dtype=pl.UInt32)]
+    is_filmed = any(h.lesson not in bindings.left_out for h in seen.filmed({*reads, *cited["predicate"]}, lessons))
+    cautions = cited["caution"].drop_nulls().unique().sort().to_list()
+    doubts = sorted({*cautions, *(doubt for fact in derived for doubt in fact.doubts)})
+    notes = [*caveats(call, reads, outcome, bindings, lessons), *held.notes, *[seen.CAVEAT] * is_filmed]
+    notes += [f"For some of this, {'; and '.join(doubts)}."] * bool(doubts)
+    # A derived fact's support already allows for this, as does the confidence of one that was hard to hear.
+    is_untested = not derived and any(caution != WEAK for caution in cautions)
+    support = firm.chance * bindings.certainty * (reasoner.policy.support.caution if is_untested else 1)
+    are_mistakes = call.type.kind is Kind.FACTS and call.type.predicates == {"failed_attempt"}
+    grouped = ideas(outcome.values[0][:MAX_EVIDENCE], lessons) if are_mistakes else []
+    result = in_words(value, call.type, firm)
+    result += f"; about {listed([f'{idea.about} ({len(idea.quotes)})' for idea in grouped])}" * bool(grouped)
     return Answer(
         status="answered",
         value=value,
-        text=" ".join([sentence(read, value, call.type, firm), *notes]),
+        text=" ".join([f"{read}: {result}.", *notes]),
+        result=result,
         notes=notes,
         unit=call.type.unit,
         per=call.type.key if call.type.kind is Kind.TABLE else None,
-        near_misses=_evidence(outcome.near_misses, lessons),
+        near_misses=evidence([row for row in stored_rows(outcome.near_misses, reasoner) if row not in rows], lessons),
         reading=read,
         program=str(program),
-        support=min(firm.chance * bindings.certainty, seen.MOST_SUPPORT if is_filmed else 1),
-        evidence=_evidence(outcome.evidence, lessons),
-        evidence_total=outcome.evidence_total,
+        support=min(support, seen.MOST_SUPPORT if is_filmed else 1),
+        evidence=evidence(rows[:MAX_EVIDENCE], lessons),
+        evidence_total=outcome.evidence_total + len(rows) - len(outcome.evidence),
         possibly=firm.possibly,
         range=firm.range,
         left_out={lesson: why for lesson, (_, why) in bindings.left_out.items()},
+        derived=derived,
+        ideas=grouped,
+        policies=[
+            *["alert withheld"] * bool(held.reasons),
+            *["confirmation"] * bool(held.waiting),
+            *dict.fromkeys("weak recognition" if caution == WEAK else "untested" for caution in cautions),
+        ],
     )
 
 
-def _evidence(rows: list[int], lessons: LessonSet) -> list[Evidence]:
-    return [
-        Evidence(fact=fact.pop("id"), speaker=fact.pop("person"), text=fact.pop("text") or fact["turn_text"], **fact)
-        for fact in _facts(rows, lessons)
-    ]
-
-
-def _facts(rows: list[int], lessons: LessonSet) -> list[dict[str, Any]]:
-    columns = ["id", "lesson", "predicate", "person", "turn", "start", "end", "text", "turn_text", "confidence"]
-    return lessons.facts.select(columns)[pl.Series(rows, dtype=pl.UInt32)].to_dicts()
+def _require_a_lesson(bindings: Bindings, lessons: LessonSet) -> None:
+    if len(bindings.left_out) == len(lessons.headers):
+        lesson, (reason, why) = min(bindings.left_out.items(), key=lambda item: item[1][0] != "unknown_name")
+        one, several = "This lesson can't answer that", f"No lesson can answer that. In “{lesson}”"
+        raise Deferral(reason, f"{one if len(lessons.headers) == 1 else several}: {why}.")
 
 
 def _value(value: Any, call: Call, lessons: LessonSet) -> Any:
@@ -143,68 +192,10 @@ def _value(value: Any, call: Call, lessons: LessonSet) -> Any:
             return None
         case Kind.FACTS:
             moments: dict[object, dict[str, Any]] = {}
-            for fact in _facts(value, lessons):
+            for fact in facts_at(value, lessons):
                 moment = {key: fact[key] for key in ("lesson", "turn", "start", "predicate")}
-                moment |= {"speaker": fact["person"], "text": fact["turn_text"]}
+                moment |= {"speaker": fact["speaker"], "text": fact["turn_text"]}
                 moment |= {"value": fact["text"]} if fact["turn"] is None and fact["text"] else {}
                 moments.setdefault((fact["lesson"], fact["turn"] or fact["id"]), moment)
             return list(moments.values())
     return value
-
-
-def _caveats(call: Call, outcome: Outcome, bindings: Bindings, lessons: LessonSet) -> list[str]:
-    """What the value does not cover. Where that could make it unfair to a student, the answer is deferred."""
-    if outcome.against_absence:
-        raise Deferral(
-            "not_observed",
-            f"I can't say who didn't: {outcome.against_absence} of these have no named speaker, and could be anyone's.",
-        )
-    caveats = []
-    if outcome.unmarked_lessons:
-        everywhere = outcome.unmarked_lessons == len(lessons.headers) - len(bindings.left_out)
-        if everywhere or any(step.operator_id in ("who_not", "per") for step in call.walk()):
-            where = "here" if everywhere else f"in {outcome.unmarked_lessons} of these lessons; ask about one lesson"
-            raise Deferral("unknown_name", f"The moment that “before” or “after” refers to never happens {where}.")
-    if outcome.unattributed:
-        names = {name for step in call.walk() for name in step.type.predicates}
-        what = lessons.vocabulary[names.pop()].plural if len(names) == 1 else "moments"
-        verb = "has" if outcome.unattributed == 1 else "have"
-        caveats.append(f"This is among named speakers: {outcome.unattributed} of the {what} {verb} an unnamed speaker.")
-    no_roster = any(not h.everyone_listed for h in lessons.headers if h.lesson not in bindings.left_out)
-    if no_roster and _rests_on_the_class_list(call):
-        if recorded_predicates(call, lessons) == {"turn"} and _asks_who_never_spoke(call):
-            raise Deferral(
-                "not_observed",
-                "A transcript lists only those who spoke, so I can't say who was silent. Import it with --roster FILE.",
-            )
-        caveats.append("There is no roster, so this covers only the students who spoke.")
-    reads_words = recorded_predicates(call, lessons) - {"turn", "board_text", *POSTURES} or bindings.found
-    if reads_words and (
-        unclear := lessons.facts.filter(_IS_UNCLEAR, ~pl.col("lesson").is_in(list(bindings.left_out))).height
-    ):
-        caveats.append(f"{unclear} {'turn was' if unclear == 1 else 'turns were'} too hard to hear, and may hold more.")
-    if bindings.left_out:
-        lesson, (_, why) = next(iter(bindings.left_out.items()))
-        caveats.append(f"It leaves out {listed([f'“{name}”' for name in bindings.left_out])} (for “{lesson}”, {why}).")
-    return caveats
-
-
-def _rests_on_the_class_list(call: Call) -> bool:
-    def lists_students(step: Call) -> bool:
-        source = step.arguments[0]
-        from_class = isinstance(source, Call) and source.operator_id == "people_in_role"
-        return (
-            from_class or step.operator_id == "who_not" or (step.type.kind is Kind.TABLE and step.type.key == "person")
-        )
-
-    tops = {"most", "top"}
-    return call.operator_id == "people_in_role" or (
-        call.operator_id not in tops and any(map(lists_students, call.walk()))
-    )
-
-
-def _asks_who_never_spoke(call: Call) -> bool:
-    steps = {step.operator_id for step in call.walk()}
-    narrowed = any(step.operator.reads_not and step.operator_id != "by" for step in call.walk())
-    none = any(literal.value == 0 for literal in call.literals()) or bool(steps & {"who_not", "but_not"})
-    return none and not narrowed and "people_named" not in steps

@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonlens.schema.answers import Answer, Deferral, Reading
+from lessonlens.schema.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Thresholds:
     """The least confidence that the program says what the question meant."""
     refusal: float = 0.3
     """A question this likely to be forbidden is refused, whatever else it may mean."""
+
+    def under(self, policy: Policy) -> "Thresholds":
+        return replace(self, support=policy.answers.support, support_with_range=policy.answers.support_with_range)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,8 @@ def pooled(hypotheses: Sequence[Hypothesis]) -> list[Pool]:
 def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds: Thresholds) -> Answer:
     pools = pooled(hypotheses)
     for pool in pools:
-        if pool.best.answer.reason == "policy" and pool.probability >= thresholds.refusal:
+        is_refusal = pool.best.answer.reason == "policy" and pool.best.answer.program is None
+        if is_refusal and pool.probability >= thresholds.refusal:
             return pool.best.answer
     top, answer = pools[0], pools[0].best.answer
     if answer.status == "deferred":
@@ -80,7 +85,8 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
         )
         return deferral.answer().model_copy(update={"readings": readings})
     support = round(in_reading * (answer.support or 0), 3)
-    if support < (thresholds.support_with_range if answer.range else thresholds.support):
+    # Each line of a report has been through this gate.
+    if support < (thresholds.support_with_range if answer.range else thresholds.support) and not answer.lines:
         text = f"The evidence is too uncertain to rely on, so check the quotes. As detected: {answer.text}"
         return answer.model_copy(
             update={"status": "deferred", "reason": "low_support", "value": None, "text": text, "support": support}

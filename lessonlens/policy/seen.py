@@ -4,7 +4,6 @@ from lessonlens.dsl.binding import Bindings
 from lessonlens.dsl.checker import Call
 from lessonlens.dsl.declarations import Kind
 from lessonlens.dsl.lesson_set import LessonSet
-from lessonlens.dsl.needs import recorded_predicates
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import POSTURES
 
@@ -13,19 +12,20 @@ CAVEAT = "This rests on postures in video, found by a detector whose accuracy is
 _HOW = "link them with `lessonlens recordings LESSON --seat NUMBER=NAME`"
 
 
-def filmed(call: Call, lessons: LessonSet) -> list[LessonHeader]:
-    """The lessons in which this program reads postures at seats."""
-    reads_them = recorded_predicates(call, lessons).intersection(POSTURES)
-    return [header for header in lessons.headers if header.seating] if reads_them else []
+def filmed(reads: set[str], lessons: LessonSet) -> list[LessonHeader]:
+    """The lessons in which these predicates include postures at seats."""
+    return [header for header in lessons.headers if header.seating] if reads.intersection(POSTURES) else []
 
 
-def out_of_view(call: Call, bindings: Bindings, lessons: LessonSet, about_everyone: bool) -> dict[str, str]:
+def out_of_view(
+    call: Call, reads: set[str], bindings: Bindings, lessons: LessonSet, about_everyone: bool
+) -> dict[str, str]:
     """Each lesson whose seats can't speak for the people in question, and why. Not seen is not "did not"."""
     names_people = any(step.type.key == "person" or step.operator_id == "who" for step in call.walk())
     named = [label for column, label in bindings.names.values() if column == "person"]
     groups = [label for column, label in bindings.names.values() if column == "group"]
     reasons = {}
-    for header in filmed(call, lessons):
+    for header in filmed(reads, lessons):
         seated = {seat.person for seat in header.seating}
         missing = [
             row["person"]

@@ -32,11 +32,7 @@ def figure(number: float, unit: str | None) -> str:
     return f"{plain} s" if unit == "seconds" else plain
 
 
-def sentence(reading: str, value: Any, result: Type, firmness: Firmness) -> str:
-    return f"{reading}: {_said(value, result, firmness)}."
-
-
-def _said(value: Any, result: Type, firmness: Firmness) -> str:
+def in_words(value: Any, result: Type, firmness: Firmness) -> str:
     if value is None:
         return "there is nothing to measure or compare"
     match result.kind:

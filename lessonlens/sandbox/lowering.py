@@ -10,7 +10,7 @@ from RestrictedPython import compile_restricted_exec
 
 from lessonlens.dsl.cases import build_world
 from lessonlens.dsl.checker import Call, Literal
-from lessonlens.dsl.collection import collect
+from lessonlens.dsl.collection import collect, collect_matches
 from lessonlens.dsl.declarations import Operator
 from lessonlens.dsl.job import Job, Outcome
 from lessonlens.dsl.operators import OPERATORS
@@ -46,4 +46,4 @@ def execute(job: Job) -> Outcome:
     scope: dict[str, Any] = {name: partial(_step, operator, world) for name, operator in OPERATORS.items()}
     scope |= {"negated": _negated, "__builtins__": {}}
     exec(compiled.code, scope)
-    return collect(scope["result"], world, cases)
+    return collect_matches(scope["result"], cases) if job.derives else collect(scope["result"], world, cases)

@@ -25,6 +25,44 @@ class Reading(BaseModel):
     program: str
 
 
+class Derived(BaseModel):
+    """What a rule concluded, with the chain behind it."""
+
+    lesson: str
+    rule: str
+    person: str | None
+    turn: int | None
+    start: float | None
+    support: float
+    facts: list[str]
+    rules: list[str]
+    doubts: list[str]
+
+
+class Idea(BaseModel):
+    about: str
+    quotes: list[Evidence]
+
+
+class Line(BaseModel):
+    """Of a report."""
+
+    title: str
+    advice: str | None = None
+    answer: "Answer"
+
+    @property
+    def text(self) -> str:
+        answer = self.answer
+        if self.advice:
+            return f"{self.title}: {self.advice} {answer.text}"
+        if answer.status == "deferred" and not (answer.reason == "low_support" and answer.result):
+            return f"{self.title}: not known. {answer.text}"
+        return " ".join(
+            [f"{self.title}: {'unsure; as detected, ' * bool(answer.reason)}{answer.result}.", *answer.notes]
+        )
+
+
 class Answer(BaseModel):
     status: Literal["answered", "deferred"]
     value: JsonValue = None
@@ -43,6 +81,11 @@ class Answer(BaseModel):
     unit: str | None = None
     per: str | None = None
     near_misses: list[Evidence] = []
+    result: str | None = None
+    derived: list[Derived] = []
+    ideas: list[Idea] = []
+    lines: list[Line] = []
+    policies: list[str] = []
 
 
 class Deferral(Exception):  # an outcome, not a fault

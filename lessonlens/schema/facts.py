@@ -16,7 +16,8 @@ COUNTS_FROM = 0.5
 """The confidence from which a fact counts."""
 THE_CLASS, A_STUDENT = "(the class)", "(a student)"
 """Addressees that name nobody, so that a fact is not given to whoever spoke beside it."""
-OPTED_OUT = "(opted out)"
+OPTED_OUT, ERASED = "(opted out)", "(erased)"
+HIDDEN = (OPTED_OUT, ERASED)
 """Someone who is not among the people, and whose talk is known to be nobody else's."""
 
 

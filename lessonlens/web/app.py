@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi.telemetry import TelemetryConfig
 
 from lessonlens.schema.errors import InputError, ModelError
-from lessonlens.web import api_lessons, api_questions, api_recordings, pages
+from lessonlens.web import api_governance, api_lessons, api_questions, api_recordings, pages
 from lessonlens.web.imports import Imports
 from lessonlens.web.presenting import for_the_page
 from lessonlens.web.security import Guard
@@ -46,7 +46,7 @@ def create_app(lens: LessonLens, token: str) -> FastAPI:
         dependencies=[bearer],
     )
     app.state.lens, app.state.imports = lens, Imports(lens.archive)
-    for module in (api_questions, api_lessons, api_recordings, pages):
+    for module in (api_questions, api_lessons, api_recordings, api_governance, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token)
@@ -80,15 +80,24 @@ class Server:
         self._server = uvicorn.Server(uvicorn.Config(self._app, log_level="warning", access_log=False, lifespan="off"))
 
     def run(self) -> None:
+        stopped = threading.Event()
         threading.Thread(target=self._warm_up, daemon=True).start()
+        threading.Thread(target=self._keep_expiring, args=[stopped], daemon=True).start()
         try:
             with self._socket, suppress(KeyboardInterrupt):
                 self._server.run([self._socket])
         finally:
+            stopped.set()
             self._app.state.imports.close()
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def _keep_expiring(self, stopped: threading.Event) -> None:
+        while not stopped.wait(60):
+            # A mistake in the policy is reported by every page.
+            with suppress(InputError, OSError, sqlite3.Error):
+                self._lens.expire()
 
     def _warm_up(self) -> None:
         # The first question meets the same error, and reports it.

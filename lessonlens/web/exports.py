@@ -11,6 +11,8 @@ def answer_as_csv(question: str, answer: Answer) -> bytes:
     about = {"Question": question, "Answer": answer.text, "Program": answer.program, "Support": answer.support}
     rows += [[part, None, value] for part, value in about.items()]
     match answer.value:
+        case _ if answer.lines:
+            rows += [["Result", line.title, line.text] for line in answer.lines]
         case dict(table):
             rows += [["Result", name, number] for name, number in table.items()]
         case list(items):
@@ -24,10 +26,10 @@ def answer_as_csv(question: str, answer: Answer) -> bytes:
             rows.append(["Result", None, value])
     rows += [["Evidence", e.speaker, e.text, e.lesson, e.turn, e.start, e.confidence] for e in answer.evidence]
     out = io.StringIO()
-    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows([*map(_inert, row), *[""] * (7 - len(row))] for row in rows)
+    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows([*map(inert, row), *[""] * (7 - len(row))] for row in rows)
     return out.getvalue().encode("utf-8-sig")  # the mark tells Excel that this is UTF-8
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -96,6 +96,12 @@ class Imports:
         if self.jobs[number].status == "waiting":
             self.jobs[number].status = "stopped"
 
+    def forget_messages(self) -> None:
+        """A file's name, or a warning, can hold a student's."""
+        for job in self.jobs.values():
+            if job.status not in ("waiting", "running"):
+                job.name, job.messages, job.lesson = "A file", [], None
+
     def close(self) -> None:
         self._stopping.update(self.jobs)
         self._worker.shutdown(cancel_futures=True)

@@ -11,12 +11,16 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lessonlens.archive.notes import Notes
+from lessonlens.archive.records import Records
 from lessonlens.linking.words import fold
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.files import MAX_FILE_BYTES
 from lessonlens.perception.recordings.kinds import EXTENSIONS, MAX_RECORDING_BYTES
 from lessonlens.perception.speakers import is_a_stand_in
+from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.wording import clock, figure
+from lessonlens.schema.answers import Answer
+from lessonlens.schema.facts import ERASED
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import extended
 from lessonlens.web import presenting
@@ -24,10 +28,11 @@ from lessonlens.web.api_questions import HISTORY_SHOWN
 from lessonlens.web.playing import players
 from lessonlens.web.state import Chat, Lens, LessonId
 from lessonlens.web.timeline import timeline
+from lessonlens.workflows import reviewing
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.conversation import Conversation, answer_of, rerun
 from lessonlens.workflows.correcting import Draft, markable, stored_overrides, stored_source
-from lessonlens.workflows.overview import Figure, figures, suggestions
+from lessonlens.workflows.overview import Figure, figures, insights, suggestions
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 _LESSONS_LISTED = 200
@@ -60,7 +65,6 @@ _templates.filters |= {
     "why": presenting.why,
     "rows": presenting.rows,
     "extent": presenting.extent,
-    "quotes": presenting.quotes,
 }
 
 
@@ -77,14 +81,24 @@ def _classes(headers: list[LessonHeader]) -> list[str]:
     return sorted({header.class_name for header in headers if header.class_name})
 
 
-@lru_cache(maxsize=64)
-def _overview(chat: Conversation, version: str) -> tuple[list[Figure], list[tuple[str, str]]]:
-    """A lesson's file is never rewritten, so its name serves as the version."""
+@lru_cache(maxsize=8)
+def _overview(chat: Conversation, version: Reasoner) -> tuple[list[Figure], list[tuple[str, str]]]:
+    """There is a new reasoner whenever the lesson, the rules, the policy or a decision changes."""
     return list(figures(chat.run)), suggestions(chat.run, across_lessons=False)
 
 
+@lru_cache(maxsize=8)
+def _insights(chat: Conversation, version: Reasoner) -> dict[str, list[tuple[str, Answer]]]:
+    return insights(chat.run, version.library)
+
+
+def forget() -> None:
+    _overview.cache_clear()
+    _insights.cache_clear()
+
+
 def _lesson_values(lens: LessonLens, lesson: str) -> dict[str, Any]:
-    chat, version, stored = Conversation(lens, lesson), lens.archive.entry(lesson).file, lens.facts(lesson)
+    chat, version, stored = Conversation(lens, lesson), lens.asker.reasoner((), lesson), lens.facts(lesson)
     shown, suggested = _overview(chat, version)
     pinned = [Figure(pin.question, "A pinned question.", rerun(lens, pin.program, lesson)) for pin in chat.notes.pins()]
     return {"header": stored.header, "timeline": timeline(stored), "figures": shown + pinned, "suggested": suggested}
@@ -95,10 +109,15 @@ def _titles(lens: LessonLens, only: str | None) -> dict[str, str]:
     return {header.lesson: header.title for header in headers if header.title}
 
 
+def _answer_values(lens: LessonLens, lesson: str | None) -> dict[str, Any]:
+    ratings = {number: useful for number, (_, useful) in Records(lens.archive).ratings().items()}
+    return {"lesson": lesson, "titles": _titles(lens, lesson), "rules": lens.asker.library.rules, "ratings": ratings}
+
+
 def _chat_values(chat: Conversation) -> dict[str, Any]:
     return {
         "chat": chat,
-        "titles": _titles(chat.lens, chat.lesson),
+        **_answer_values(chat.lens, chat.lesson),
         "said": [(exchange, answer_of(chat.lens, exchange)) for exchange in chat.history(HISTORY_SHOWN)],
     }
 
@@ -139,6 +158,14 @@ def lesson_page(lens: Lens, lesson: LessonId) -> HTMLResponse:
     return page("lesson", lens, acts=acts, is_marked=is_marked, **values, **_chat_values(Conversation(lens, lesson)))
 
 
+@router.get("/insights")
+def insights_part(lens: Lens, lesson: LessonId) -> HTMLResponse:
+    """The lesson's page fetches this once it is up, since every rule has to fire."""
+    sections = _insights(Conversation(lens, lesson), lens.asker.reasoner((), lesson))
+    waiting = reviewing.suggestions(lens, lesson)
+    return page("insights", lens, sections=sections, suggestions=waiting, **_answer_values(lens, lesson))
+
+
 @router.get("/report")
 def report(lens: Lens, lesson: LessonId) -> HTMLResponse:
     return page("report", lens, **_lesson_values(lens, lesson))
@@ -147,6 +174,7 @@ def report(lens: Lens, lesson: LessonId) -> HTMLResponse:
 @router.get("/people")
 def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
     draft = Draft.load(lens.archive, lesson)
+    draft.lesson.header.people = [person for person in draft.lesson.header.people if person.name != ERASED]
     turns = [fact for fact in draft.lesson.facts if fact.predicate == "turn" and fact.args]
     samples = {fact.args[0]: str(fact.value or "") for fact in sorted(turns, key=lambda fact: len(str(fact.value)))}
     return page(
@@ -158,7 +186,7 @@ def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
         hidden=draft.hidden(lens.archive),
         turns=Counter(fact.args[0] for fact in turns),
         samples=samples,
-        roster=[person.name for person in draft.source.roster] if draft.source else [],
+        roster=[person.name for person in draft.source.roster if person.name != ERASED] if draft.source else [],
         classes=_classes(lens.lessons()),
     )
 
@@ -177,7 +205,7 @@ def said(lens: Lens, number: int) -> HTMLResponse:
     """One exchange, for the script to add to a chat."""
     exchange = Notes(lens.archive).exchange(min(abs(number), 2**62))
     return page(
-        "said", lens, exchange=exchange, answer=answer_of(lens, exchange), titles=_titles(lens, exchange.lesson)
+        "said", lens, exchange=exchange, answer=answer_of(lens, exchange), **_answer_values(lens, exchange.lesson)
     )
 
 

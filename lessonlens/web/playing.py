@@ -7,7 +7,7 @@ from itertools import islice
 from urllib.parse import urlencode
 
 from lessonlens.archive.store import Archive
-from lessonlens.schema.facts import OPTED_OUT, Fact
+from lessonlens.schema.facts import HIDDEN, Fact
 from lessonlens.schema.lessons import Recording
 from lessonlens.workflows.correcting import Draft
 
@@ -73,7 +73,7 @@ class Player:
 
     @cached_property
     def _hidden_talk(self) -> list[tuple[float, float]]:
-        hidden = (fact for fact in self.facts.values() if fact.args[:1] == [OPTED_OUT])
+        hidden = (fact for fact in self.facts.values() if fact.args and fact.args[0] in HIDDEN)
         return [(fact.start or 0, fact.end or (fact.start or 0) + _WITH_NO_END) for fact in hidden]
 
 

@@ -48,7 +48,9 @@ def for_the_page(text: str) -> str:
         step = "add or check the class list under People" if "roster" in command[0] else f"{verb} them under People"
         return step[0].upper() + step[1:] if command[0][0].isupper() else step
 
-    return _COMMANDS.sub(in_place, text)
+    return _COMMANDS.sub(in_place, text).replace(
+        "with `lessonlens review LESSON`", "on the lesson's page, under “For you to confirm”"
+    )
 
 
 def why(answer: Answer) -> str:
@@ -58,9 +60,7 @@ def why(answer: Answer) -> str:
 
 
 def result(answer: Answer) -> str:
-    """The value in words, without the reading before it or the notes after it."""
-    text = answer.text.partition(f"{answer.reading}: ")[2] or answer.text
-    text = text.removesuffix(" ".join(answer.notes)).strip().removesuffix(".")
+    text = answer.result or answer.text.removesuffix(".")
     # A name keeps its own case.
     return text if answer.value and isinstance(answer.value, list) and not answer.possibly else sentence(text)
 
@@ -78,10 +78,3 @@ def extent(answer: Answer) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def quotes(answer: Answer) -> list[dict[str, Any]]:
-    """The evidence, and then the facts that fell just short of counting."""
-    found = [evidence.model_dump() | {"doubtful": False} for evidence in answer.evidence]
-    near_misses = [evidence.model_dump() | {"doubtful": True} for evidence in answer.near_misses]
-    return found + near_misses

@@ -2,24 +2,27 @@
 
 import datetime
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from lessonlens.agent.settings import ModelSettings
+from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
 from lessonlens.schema.answers import Answer
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Lesson, LessonHeader
+from lessonlens.workflows.retention import expire
 
 if TYPE_CHECKING:
     from lessonlens.agent.backends.interface import Backend
     from lessonlens.sandbox.supervisor import Sandbox
     from lessonlens.workflows.asking import Asker
+    from lessonlens.workflows.erasing import Erased
     from lessonlens.workflows.importing import Imported
 
 AnyPath = str | PathLike[str]
@@ -32,6 +35,11 @@ class LessonLens:
         self.archive = Archive(None if archive is None else Path(archive))
         self.model = model or ModelSettings()
         self._one_question = threading.Lock()
+        self.expire()
+
+    def expire(self) -> None:
+        """Applies the policy's retention periods. Opening an archive does this, and a server does it each minute."""
+        expire(self.archive, lambda: self.asker)
 
     def __enter__(self) -> Self:
         return self
@@ -106,6 +114,26 @@ class LessonLens:
     def delete(self, *lessons: str) -> None:
         self.archive.delete(lessons)
 
+    def erase(
+        self, name: str, class_name: str | None = None, also: Sequence[str] = (), lesson: str | None = None
+    ) -> "Erased":
+        """Erases a student. `also` gives nicknames; `class_name` or `lesson` says which student, if several fit."""
+        from lessonlens.workflows.erasing import erase
+        from lessonlens.workflows.students import find_student
+
+        erased = erase(self.archive, find_student(self.archive, name, class_name, also, lesson))
+        if "asker" in vars(self):
+            self.asker.forget()
+        return erased
+
+    def export_student(
+        self, name: str, class_name: str | None = None, also: Sequence[str] = (), lesson: str | None = None
+    ) -> dict[str, Any]:
+        from lessonlens.workflows.exporting import about_student
+        from lessonlens.workflows.students import find_student
+
+        return about_student(self.archive, self.asker, find_student(self.archive, name, class_name, also, lesson))
+
     def ask(
         self, question: str, lesson: str | None = None, previous: Answer | None = None, class_name: str | None = None
     ) -> Answer:
@@ -124,7 +152,9 @@ class LessonLens:
                 first.model  # noqa: B018
 
     def run(self, program: str, lesson: str | None = None) -> Answer:
-        return self.asker.run(program, lesson)
+        answer = self.asker.run(program, lesson)
+        Records(self.archive).log_answer(lesson, None, None, answer)
+        return answer
 
     def batch(self, requests: Iterable[tuple[str, str | None]]) -> Iterator[Answer]:
         """Answers pairs of question and lesson, in order."""

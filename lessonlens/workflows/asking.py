@@ -2,45 +2,57 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from lessonlens.agent.backends.interface import Backend
 from lessonlens.agent.card import read_card
 from lessonlens.agent.graph import Attempt, solve
+from lessonlens.agent.saved_questions import recognised, resembling
+from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
 from lessonlens.dsl.lesson_set import LessonSet
-from lessonlens.dsl.syntax import Program, parse
+from lessonlens.dsl.syntax import Pipeline, Program, Word, parse
 from lessonlens.linking.question import KnownNames
 from lessonlens.linking.scope import class_scope, lessons_in, split_scope
-from lessonlens.policy.answering import hypotheses
-from lessonlens.policy.gate import Hypothesis, Pool, Thresholds, decide
+from lessonlens.policy.answering import answer_to, hypotheses
+from lessonlens.policy.gate import Hypothesis, Pool, decide
+from lessonlens.policy.reasoning import Reasoner
+from lessonlens.policy.refusals import REFUSALS, is_forbidden, topics_of
+from lessonlens.rules.loading import Library, load_library
 from lessonlens.sandbox.supervisor import Sandbox
-from lessonlens.schema.answers import Answer, Deferral
+from lessonlens.schema.answers import Answer, Deferral, Reading
 from lessonlens.schema.errors import InputError, ModelError
 from lessonlens.schema.lessons import LessonHeader
+from lessonlens.schema.policy import Policy
 
 MAX_QUESTION = 1000
 _UNSURE = ("low_support", "model_error")
+_LIBRARY, _RECOGNISED = "the rule library", 0.97
 
 
 class Asker:
     def __init__(self, archive: Archive, sandbox: Sandbox) -> None:
         self._archive, self._sandbox = archive, sandbox
         # A lesson's file is never rewritten, so its name says whether the tables are still good.
-        self._tables = lru_cache(maxsize=8)(self._load)
+        self._reasoners = lru_cache(maxsize=8)(self._load)
+
+    @property
+    def library(self) -> Library:
+        return load_library(self._archive.rule_files(), tuple(self._archive.policy.alerts.never))
+
+    def forget(self) -> None:
+        self._reasoners.cache_clear()
 
     def run(self, text: str, lesson: str | None, understood: float = 1.0) -> Answer:
         """`understood` is the confidence in the reading, for a program that a model wrote earlier."""
         program = parse(text)
         self._sandbox.start()
         try:
-            lessons = self._lessons(program.scope, lesson)
+            return answer_to(program, self.reasoner(program.scope, lesson), understood)
         except Deferral as deferral:
             return deferral.answer(program=str(program))
-        # Its author chose the reading; only a name that fits two people leaves that in doubt.
-        found = hypotheses(program, 1.0, lessons, self._sandbox)
-        thresholds = Thresholds(reading=Thresholds.reading * understood)
-        return decide(found, lambda pool: pool.probability * understood, thresholds)
 
     def ask(
         self,
@@ -50,19 +62,43 @@ class Asker:
         backends: Sequence[Backend],
         class_name: str | None = None,
     ) -> Answer:
+        try:
+            attempt = self.prepare(question, lesson, previous, backends[0], class_name)
+            answer, model = self._read(attempt, lesson, backends)
+            if is_forbidden(
+                attempt.question, self._archive.policy, [*attempt.known.people, *topics_of(answer.program)]
+            ):
+                answer = REFUSALS["policy"].answer()
+        except Deferral as deferral:
+            answer, model = deferral.answer(), None
+        Records(self._archive).log_answer(lesson, question, model, answer)
+        return answer
+
+    def _read(self, attempt: Attempt, lesson: str | None, backends: Sequence[Backend]) -> tuple[Answer, str]:
         """Each back end takes the question only if the one before it was unsure."""
+        wordings = self.library.wordings
+
+        def saved(name: str) -> str:
+            return str(Program(Pipeline(Word(name)), scope=attempt.scope))
+
+        if name := recognised(attempt.question, wordings):
+            return self.run(saved(name), lesson, _RECOGNISED), _LIBRARY
         for backend in backends:
+            if backend is not attempt.backend:
+                attempt = replace(attempt, backend=backend, known=self._known(attempt.scope, lesson, backend))
             try:
-                answer = judge(self.attempt(question, lesson, previous, backend, class_name))
-            except Deferral as deferral:
-                return deferral.answer()
+                answer = judge(solve(attempt), self._archive.policy)
             except ModelError as error:
                 answer = Deferral("model_error", str(error)).answer()
             if answer.reason not in _UNSURE or answer.program:
                 break
-        return answer
+        if answer.reason in ("low_support", "unsupported", "ambiguous") and not answer.program:
+            with suppress(ModelError):
+                titles = {name: self.library.questions[name].title for name in resembling(attempt.question, wordings)}
+                answer.readings[:0] = [Reading(reading=title, program=saved(name)) for name, title in titles.items()]
+        return answer, backend.name
 
-    def attempt(
+    def prepare(
         self,
         question: str,
         lesson: str | None,
@@ -75,20 +111,25 @@ class Asker:
             raise InputError(f"a question takes 1 to {MAX_QUESTION} characters; this one has {len(question)}")
         self._sandbox.start()
         current = None if lesson is None else self._archive.entry(lesson).header
-        catalogue = cache(lambda: [entry.header for entry in self._archive.entries()])
-        in_reach = cache(lambda: [header for header in catalogue() if class_name in (None, header.class_name)])
+        in_reach = cache(
+            lambda: [e.header for e in self._archive.entries() if class_name in (None, e.header.class_name)]
+        )
         question, scope = split_scope(question, current, in_reach, datetime.date.today())
         if class_name:
             scope = class_scope(class_name) if scope in ((), ("all",)) else tuple(lessons_in(scope, in_reach()))
         earlier = parse(previous.program) if previous and previous.program else None
-        known = _known(self._lessons(scope, lesson), catalogue() if backend.is_remote else None)
 
         def run(program: Program, probability: float) -> list[Hypothesis]:
-            return hypotheses(program, probability, self._lessons(program.scope, lesson), self._sandbox)
+            return hypotheses(program, probability, self.reasoner(program.scope, lesson))
 
-        return solve(Attempt(question, scope, known, read_card().accountant.lexicon, backend, run, earlier))
+        known = self._known(scope, lesson, backend)
+        return Attempt(question, scope, known, read_card().accountant.lexicon, backend, run, earlier)
 
-    def _lessons(self, scope: Sequence[str], lesson: str | None) -> LessonSet:
+    def _known(self, scope: Sequence[str], lesson: str | None, backend: Backend) -> KnownNames:
+        everyone = [entry.header for entry in self._archive.entries()] if backend.is_remote else None
+        return _known(self.reasoner(scope, lesson).lessons, everyone)
+
+    def reasoner(self, scope: Sequence[str], lesson: str | None, as_decided: bool = True) -> Reasoner:
         entries = [] if lesson is None else [self._archive.entry(lesson)]
         if scope or not entries:
             entries = self._archive.entries()
@@ -97,10 +138,19 @@ class Asker:
         if scope:
             chosen = set(lessons_in(scope, [entry.header for entry in entries]))
             entries = [entry for entry in entries if entry.header.lesson in chosen]
-        return self._tables(tuple((entry.header.lesson, entry.file) for entry in entries))
+        decisions = Records(self._archive).decisions(None if scope else lesson) if as_decided else {}
+        files = tuple((entry.header.lesson, entry.file) for entry in entries)
+        return self._reasoners(files, tuple(self._archive.own_files()), tuple(decisions.items()))
 
-    def _load(self, files: tuple[tuple[str, str], ...]) -> LessonSet:
-        return LessonSet(*self._archive.read([lesson for lesson, _ in files]))
+    def _load(
+        self,
+        files: tuple[tuple[str, str], ...],
+        rules_and_policy: object,
+        decisions: tuple[tuple[tuple[str, str, str], bool], ...],
+    ) -> Reasoner:
+        library = self.library
+        lessons = LessonSet(*self._archive.read([lesson for lesson, _ in files]), library.vocabulary)
+        return Reasoner(lessons, library, self._archive.policy, dict(decisions), self._sandbox)
 
 
 def _known(lessons: LessonSet, for_remote_model: Sequence[LessonHeader] | None) -> KnownNames:
@@ -121,7 +171,7 @@ def gaps(attempt: Attempt, pool: Pool) -> dict[str, float]:
     return read_card().accountant.gaps(attempt.task.question.text, pool.best.written)
 
 
-def judge(attempt: Attempt) -> Answer:
+def judge(attempt: Attempt, policy: Policy) -> Answer:
     if not attempt.hypotheses:
         if attempt.failures:
             raise ModelError(f"The model gave no valid program, even after repairs ({attempt.failures[-1].error}).")
@@ -130,5 +180,5 @@ def judge(attempt: Attempt) -> Answer:
     return decide(
         attempt.hypotheses,
         lambda pool: calibration.confidence(pool.probability, gaps(attempt, pool)),
-        calibration.thresholds,
+        calibration.thresholds.under(policy),
     )

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from lessonlens.perception.readers.files import read_bytes
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.workflows.api import LessonLens
+from lessonlens.workflows.exporting import private_file
 
 
 class _Identified(BaseModel):
@@ -30,12 +30,8 @@ def answer_file(lens: LessonLens, requests: Path, out: Path) -> list[str]:
     lines = [(number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
     if out.exists() and out.samefile(requests):
         raise InputError(f"{out}: the answers would overwrite the requests; choose another --out")
-    try:
-        file = open(out, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600))  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}") from error
     problems = []
-    with file:
+    with private_file(out) as file:
         for number, line in progress(lines, "Answering"):
             reply = _reply(lens, line, f"{requests}, line {number}")
             if reply["status"] == "error":

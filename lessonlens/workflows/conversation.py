@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lessonlens.archive.notes import Exchange, Notes, Pin
+from lessonlens.archive.records import Records
 from lessonlens.dsl.syntax import parse
 from lessonlens.linking.scope import class_scope
 from lessonlens.schema.answers import Answer, Deferral
@@ -26,7 +27,7 @@ class Conversation:
         parsed = parse(program)
         if self.class_name and not parsed.scope:
             program = str(replace(parsed, scope=class_scope(self.class_name)))
-        return self.lens.run(program, self.lesson)
+        return self.lens.asker.run(program, self.lesson)
 
     def ask(self, question: str) -> Exchange:
         earlier = (exchange.program for exchange in reversed(self.history(3)) if exchange.program)
@@ -40,7 +41,9 @@ class Conversation:
 
     def put(self, question: str, program: str) -> Exchange:
         """A program that a person wrote or chose."""
-        return self._remember(question, self.run(program).program or program, 1.0, None)
+        answer = self.run(program)
+        Records(self.lens.archive).log_answer(self.lesson, question, None, answer)
+        return self._remember(question, answer.program or program, 1.0, None)
 
     def history(self, most: int) -> list[Exchange]:
         return self.notes.exchanges(self.lesson, self.class_name, most)

@@ -5,25 +5,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Self
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
 from lessonlens.archive.notes import Notes
-from lessonlens.archive.store import Archive
+from lessonlens.archive.store import Archive, Entry
 from lessonlens.perception.corrections import correct_facts, correct_source, link_seats, reassign_facts, reassign_source
 from lessonlens.perception.grounding import perceive
 from lessonlens.perception.overrides import Mark, Overrides, could_be_one_person, mark_on_fact, turn_numbered
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import is_a_stand_in
 from lessonlens.schema.errors import InputError
-from lessonlens.schema.facts import Fact, Role
+from lessonlens.schema.facts import ERASED, Fact, Role
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
 from lessonlens.schema.vocabulary import extended
 
 
-class _Kept(BaseModel):
-    overrides: Overrides
+class _KeptHeader(BaseModel):
     header: LessonHeader
+
+
+class _Kept(_KeptHeader):
+    overrides: Overrides
     facts: list[Fact]
 
 
@@ -51,10 +54,10 @@ class Draft:
         return cls(Lesson(under.header, under.facts), source, under.overrides, entry.fingerprint)
 
     def hidden(self, archive: Archive) -> set[str]:
-        """The people here who have opted out, in this lesson or in its class."""
+        """The people here who have opted out, in this lesson or in its class; and whoever was erased."""
         listed = {*self.overrides.opted_out, *Notes(archive).opt_outs(self.lesson.header.class_name)}
         people = (person.name for person in self.lesson.header.people)
-        return {name for name in people if any(could_be_one_person(name, other) for other in listed)}
+        return {name for name in people if name == ERASED or any(could_be_one_person(name, other) for other in listed)}
 
     def save(self, archive: Archive, replace: bool = True) -> Lesson:
         hidden, kept, lesson = self.hidden(archive), None, self.lesson
@@ -171,10 +174,20 @@ def stored_overrides(archive: Archive, lesson_id: str) -> Overrides:
     return _Kept.model_validate_json(kept).overrides if kept else Overrides()
 
 
+def perceived_header(archive: Archive, entry: Entry) -> LessonHeader:
+    """With the people who are absent or have opted out."""
+    kept = archive.corrections(entry.header.lesson)
+    return _KeptHeader.model_validate_json(kept).header if kept else entry.header
+
+
+def correcting(archive: Archive) -> BaseFileLock:
+    """Held from reading to writing, so that two corrections at once don't lose one."""
+    return FileLock(archive.folder / "correct.lock", mode=0o600)
+
+
 @contextmanager
 def revising(archive: Archive, lesson_id: str) -> Iterator[Draft]:
-    # Held from reading to writing, so that two corrections at once don't lose one.
-    with FileLock(archive.folder / "correct.lock", mode=0o600):
+    with correcting(archive):
         draft = Draft.load(archive, lesson_id)
         notes = Notes(archive)
         before = notes.all_opt_outs()

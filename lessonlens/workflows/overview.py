@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from lessonlens.rules.loading import Library, built_in_names
 from lessonlens.schema.answers import Answer
 
 Run = Callable[[str], Answer]
@@ -32,6 +33,7 @@ _WITHOUT_NAMES = {
     ),
 }
 _SUGGESTIONS = (
+    ("Summarise this lesson", "summary"),
     ("Who explained their reasoning?", "explanation | by students | who"),
     ("Who did I praise?", "praise | by teacher | recipient | by students | who"),
     ("Show me where students asked for help.", "help_request | by students"),
@@ -71,6 +73,20 @@ def figures(run: Run) -> Iterator[Figure]:
             yield Figure(other_title, other_definition, run(other_program))
         else:
             yield Figure(title, definition, answer)
+
+
+def insights(run: Run, library: Library) -> dict[str, list[tuple[str, Answer]]]:
+    """The library's questions by section, reports first; and a school's rules that no question covers."""
+    sections: dict[str, list[tuple[str, Answer]]] = {"Summary": []}
+    for question in library.questions.values():
+        # A report in a section of other questions would only repeat them.
+        if question.pipeline or sum(other.section == question.section for other in library.questions.values()) == 1:
+            sections.setdefault(question.section, []).append((question.title, run(question.name)))
+    asked = " ".join(str(question.pipeline) for question in library.questions.values()).split()
+    for rule in library.rules.values():
+        if rule.name not in (*asked, *built_in_names()):
+            sections.setdefault(rule.section, []).append((rule.plural.capitalize(), run(rule.name)))
+    return {title: cards for title, cards in sections.items() if cards}
 
 
 def suggestions(run: Run, across_lessons: bool) -> list[tuple[str, str]]:

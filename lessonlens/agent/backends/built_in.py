@@ -32,7 +32,7 @@ class _Beam:
 
 
 class BuiltIn:
-    is_remote = False
+    name, is_remote = "built-in", False
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
         self._weights = weights

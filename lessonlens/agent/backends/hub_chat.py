@@ -26,19 +26,19 @@ class HubChatModel:
     is_remote = False
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, Any]:
         quiet_transformers()
-        folder = model_folder(self._name)
+        folder = model_folder(self.name)
         try:
             tokenizer: Any = AutoTokenizer.from_pretrained(folder)
             model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=compute_dtype())
         except (OSError, ValueError) as error:
-            raise ModelError(f"{self._name} can't be loaded as a chat model: {str(error).splitlines()[0]}") from error
+            raise ModelError(f"{self.name} can't be loaded as a chat model: {str(error).splitlines()[0]}") from error
         if not tokenizer.chat_template:
-            raise ModelError(f"{self._name} is not a chat model; choose an instruction-tuned one.")
+            raise ModelError(f"{self.name} is not a chat model; choose an instruction-tuned one.")
         return tokenizer, model.to(device()).eval(), from_tokenizer(tokenizer, n_vocab=model.config.vocab_size)
 
     @torch.inference_mode()

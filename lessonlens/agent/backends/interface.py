@@ -21,6 +21,7 @@ class Failure:
 
 
 class Backend(Protocol):
+    name: str
     is_remote: bool
 
     @property

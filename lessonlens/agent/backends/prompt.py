@@ -37,7 +37,8 @@ def _instructions() -> str:
         "`PROGRAM ; QUESTION` is a follow-up to that program.",
         "Sources: " + "; ".join(f"{name} ({VOCABULARY[name].definition})" for name in CORE_PREDICATES),
     ]
-    for (takes, gives), operators in groupby(stages(), key=lambda operator: (operator.takes, operator.gives)):
+    taught = (operator for operator in stages() if operator.taught)
+    for (takes, gives), operators in groupby(taught, key=lambda operator: (operator.takes, operator.gives)):
         lines.append(f"From {takes and takes.value} to {gives.value}: {'; '.join(map(signature, operators))}")
     return "\n".join(lines)
 

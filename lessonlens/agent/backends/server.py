@@ -53,6 +53,7 @@ class ModelServer:
         self._settings = settings
         address = urlsplit(settings.base_url or "")
         self._host = f"{address.hostname}:{address.port}" if address.port else address.hostname
+        self.name = f"{settings.model} at {self._host}"
         self._is_openai = address.hostname == "api.openai.com"
         # A key for OpenAI goes to OpenAI, and to no other server.
         key = (

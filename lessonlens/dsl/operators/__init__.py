@@ -1,6 +1,17 @@
 """The whitelist. Importing this package declares every operator."""
 
 from lessonlens.dsl.declarations import OPERATORS
-from lessonlens.dsl.operators import figures, filters, names, sequence, sources, summaries, windows
+from lessonlens.dsl.operators import figures, filters, groups, names, patterns, sequence, sources, summaries, windows
 
-__all__ = ["OPERATORS", "figures", "filters", "names", "sequence", "sources", "summaries", "windows"]
+__all__ = [
+    "OPERATORS",
+    "figures",
+    "filters",
+    "groups",
+    "names",
+    "patterns",
+    "sequence",
+    "sources",
+    "summaries",
+    "windows",
+]

@@ -88,7 +88,7 @@ def with_facts(world: World, facts: Facts, others: Facts) -> Facts:
     partners = others.frame.select(*LESSON, cited="row", turn="turn", other_sort="sort")
     in_turn = facts.frame.join(partners, on=TURN).filter(pl.col("sort") != pl.col("other_sort"))
     same = facts.frame.join(others.frame, on=FACT, how="semi").select(*FACT, cited="row")
-    return facts.linked(pl.concat([in_turn.select(*FACT, "cited"), same]))
+    return facts.linked(pl.concat([in_turn.select(*FACT, "cited"), same]), others)
 
 
 @condition("about", Kind.TOPIC, reads="mentioning {1}", needs={"words"})

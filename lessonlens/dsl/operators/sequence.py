@@ -14,7 +14,7 @@ def _adjacent(facts: Facts, others: Facts, ahead: str, behind: str) -> Facts:
         )
         for mine, theirs in ((ahead, "turn"), ("turn", behind))
     ]
-    return facts.linked(pl.concat(pairs))
+    return facts.linked(pl.concat(pairs), others)
 
 
 @condition("followed_by", Kind.FACTS, reads="directly followed by {1}", needs={"place"})
@@ -47,7 +47,7 @@ def _soon(facts: Facts, others: Facts, seconds: float, same: list[str], others_f
         # An instant is its own nearest partner, so the search runs again without exact matches.
         for exact in (True, False)
     ]
-    return facts.linked(pl.concat(pairs))
+    return facts.linked(pl.concat(pairs), others)
 
 
 @condition("soon_after", Kind.FACTS, Kind.TIME, reads="within {2} after {1}", needs={"ends"})

@@ -42,6 +42,8 @@ def _all_keys(world: World, facts: Facts) -> pl.LazyFrame:
             return _activities(world).select("case", key="label").unique()
         case "role":
             return world.cases.join(pl.LazyFrame({"key": list(_SIDES.values())}), how="cross")
+        case "pair":
+            return facts.frame.select(KEY).drop_nulls().unique()
         case "lesson":
             return world.lessons.select("case", key="lesson")
     return facts.population.filter(_STUDENT).select("case", key=facts.per).drop_nulls().unique()

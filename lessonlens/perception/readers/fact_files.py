@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from lessonlens.linking.words import fold
 from lessonlens.perception.readers.files import read_text
 from lessonlens.schema.errors import InputError, first_problem
-from lessonlens.schema.facts import Fact
+from lessonlens.schema.facts import HIDDEN, Fact
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
 from lessonlens.schema.vocabulary import VOCABULARY
 
@@ -39,7 +39,7 @@ def read_fact_file(path: Path) -> Lesson:
                 raise InputError(f"{where}: there are two turns numbered {fact.turn}")
             turns.add(fact.turn)
         fact.args = [arg if arg in people else spellings.get(fold(arg), arg) for arg in fact.args]
-        if fact.args and fact.family not in ("CONTEXT", "POLICY") and fact.args[0] not in people:
+        if fact.args and fact.family not in ("CONTEXT", "POLICY") and fact.args[0] not in (*people, *HIDDEN):
             if listed and fact.family == "UTTER":
                 raise InputError(f"{where}: {fact.args[0]!r} is not among the `people` on the first line")
             if not listed:

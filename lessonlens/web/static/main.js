@@ -2,7 +2,9 @@ import "./chat.js";
 import "./corrections.js";
 import "./player.js";
 import "./upload.js";
-import { on, saved, send, whileBusy } from "./page.js";
+import { loadParts, notice, on, saved, send, whileBusy } from "./page.js";
+
+loadParts().catch((error) => notice(error.message, true));
 
 on("click", "[data-send]", (button) => {
   const { body, confirm: warning, done, then } = button.dataset;

@@ -31,6 +31,18 @@ export async function fetched(url) {
   return new DOMParser().parseFromString(await (await request(url)).text(), "text/html");
 }
 
+// Slow parts come after the page. Only the latest request for one is shown.
+export async function loadParts() {
+  for (const part of document.querySelectorAll("[data-load]")) {
+    const request = (part.pending = fetched(part.dataset.load));
+    const fresh = await request;
+    if (part.pending !== request) continue;
+    const hadFocus = part.contains(document.activeElement);
+    part.replaceChildren(...fresh.getElementById(part.id).childNodes);
+    if (hadFocus) document.getElementById("main").focus({ preventScroll: true });
+  }
+}
+
 // Renews the parts marked data-live, keeping the reader's place and focus.
 export async function refresh() {
   const fresh = await fetched(location.href);
@@ -70,4 +82,5 @@ export function on(type, selector, handle) {
 export async function saved(text) {
   await refresh();
   notice(text);
+  await loadParts();
 }

@@ -1,0 +1,82 @@
+"""Replaces people's names wherever they are written, in any case and with or without accents."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from lessonlens.linking.names import TITLES
+from lessonlens.linking.words import UNSPACED, fold, words
+
+_LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+|\d+")
+_CAMEL = re.compile(r"[A-Z][^A-Z]+")
+_NOT_A_NAME = TITLES | set(words("speaker student participant teacher de del la los van von der bin al el the jr"))
+_EVERYDAY = frozenset(
+    words(
+        "will may hope mark grace rose bill art faith joy sue pat rob guy ray dawn june april summer autumn sky river "
+        "lily daisy ivy ruby amber max drew chase hunter miles penny long young white black brown green king cook hill "
+        "park wood bell day little so he an do can my to sol luz paz mar cruz rosa flor luna leon"
+    )
+)
+"""Names that are also words. In lower case they are taken for the word."""
+_FIXED_FIELDS = frozenset(("predicate", "predicates", "family", "modality", "role", "unnamed", "language", "observed"))
+
+
+class Redactor:
+    """Keeps each text's number of words, so that figures in words don't change."""
+
+    def __init__(
+        self, stand_ins: Mapping[str, str], spared: Collection[str] = (), shared: Collection[str] = ()
+    ) -> None:
+        """`spared` names stay where they are written in full. Each word of a `shared` name stays too."""
+        self._whole: dict[tuple[str, ...], str | None] = {}
+        left = {part for name in shared for part in _parts(name)}
+        for name, stand_in in stand_ins.items():
+            parts = _parts(name)
+            own = [part for part in parts if len(part) > 1 and part.isalpha() and part not in _NOT_A_NAME]
+            for spelling in (parts, ("".join(parts),), *((part,) for part in own if part not in left)):
+                # A first name that two of them share could be either's.
+                self._whole[spelling] = stand_in if self._whole.get(spelling, stand_in) == stand_in else "[name]"
+        self._whole |= {_parts(name): None for name in spared}
+        self._longest = max(map(len, self._whole), default=0)
+        self._first = {spelling[0] for spelling in self._whole if spelling}
+        self._unspaced = {name: stand_in for name, stand_in in stand_ins.items() if UNSPACED.search(name)}
+
+    def __call__(self, text: str) -> str:
+        for name, stand_in in self._unspaced.items():
+            text = text.replace(name, stand_in)
+        tokens, kept, done, at = list(_LETTERS.finditer(text)), [], 0, 0
+        folded = [_folded(token[0]) for token in tokens]
+        while at < len(tokens):
+            length, instead = self._name_at(at, tokens, folded)
+            if instead:
+                start, end = tokens[at].start(), tokens[at + length - 1].end()
+                kept += [text[done:start], re.sub(r"\S+", instead, text[start:end])]
+                done = end
+            at += length
+        return "".join(kept) + text[done:]
+
+    def throughout(self, data: Any) -> Any:
+        """Every string in some JSON."""
+        if isinstance(data, dict):
+            return {key: item if key in _FIXED_FIELDS else self.throughout(item) for key, item in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.throughout(item) for item in data]
+        return self(data) if isinstance(data, str) else data
+
+    def _name_at(self, at: int, tokens: list[re.Match[str]], folded: list[str]) -> tuple[int, str | None]:
+        typed = tokens[at][0]
+        for length in range(self._longest, 0, -1) if folded[at] in self._first else ():
+            is_the_word = length == 1 and typed.islower() and folded[at] in _EVERYDAY
+            if (spelling := tuple(folded[at : at + length])) in self._whole and not is_the_word:
+                return len(spelling), self._whole[spelling]
+        # As in "Bens idea" and "NotesOnBen".
+        inside = [] if typed.islower() else [folded[at].removesuffix("s"), *map(_folded, _CAMEL.findall(typed))]
+        return 1, next(filter(None, (self._whole.get((part,)) for part in inside if part not in _EVERYDAY)), None)
+
+
+def _folded(word: str) -> str:
+    return word.lower() if word.isascii() else fold(word)
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(map(_folded, _LETTERS.findall(name)))

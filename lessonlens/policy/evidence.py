@@ -1,0 +1,46 @@
+"""From row numbers to the facts that an answer cites. A derived fact is cited as the stored facts under it."""
+
+from typing import Any
+
+import polars as pl
+
+from lessonlens.dsl.lesson_set import LessonSet
+from lessonlens.policy.reasoning import Reasoner
+from lessonlens.schema.answers import Derived, Evidence
+
+_COLUMNS = ("id", "lesson", "predicate", "person", "speaker", "turn", "start", "end", "text", "turn_text", "confidence")
+
+
+def facts_at(rows: list[int], lessons: LessonSet) -> list[dict[str, Any]]:
+    return lessons.facts.select(_COLUMNS)[pl.Series(rows, dtype=pl.UInt32)].to_dicts()
+
+
+def evidence(rows: list[int], lessons: LessonSet) -> list[Evidence]:
+    return [
+        Evidence(fact=fact.pop("id"), text=fact.pop("text") or fact["turn_text"], **fact)
+        for fact in facts_at(rows, lessons)
+    ]
+
+
+def stored_rows(rows: list[int], reasoner: Reasoner) -> list[int]:
+    under = dict(_chains(rows, reasoner).select("row", "facts").iter_rows())
+    return list(dict.fromkeys(part for row in rows for part in under.get(row, [row])))
+
+
+def derivations(rows: list[int], reasoner: Reasoner) -> list[Derived]:
+    chains, ids = _chains(rows, reasoner), reasoner.lessons.facts["id"]
+    return [
+        Derived(
+            rule=fact["predicate"],
+            support=fact["confidence"],
+            facts=ids.gather(chain["facts"]).to_list(),
+            rules=chain["rules"],
+            doubts=chain["doubts"],
+            **fact,
+        )
+        for chain, fact in zip(chains.to_dicts(), facts_at(chains["row"].to_list(), reasoner.lessons), strict=True)
+    ]
+
+
+def _chains(rows: list[int], reasoner: Reasoner) -> pl.DataFrame:
+    return pl.DataFrame({"row": rows}, {"row": pl.UInt32}).join(reasoner.chains, on="row", maintain_order="left")

@@ -1,0 +1,49 @@
+"""What a program is told about the alerts and recommendations that it could not reach."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from lessonlens.dsl.binding import Bindings
+from lessonlens.policy.alerts import ONE_SOURCE
+from lessonlens.policy.reasoning import WAITING, Reasoner
+from lessonlens.rules.statements import Rule
+from lessonlens.schema.answers import Deferral
+
+_HOW = "confirm or dismiss them with `lessonlens review LESSON`"
+
+
+@dataclass(frozen=True)
+class Withheld:
+    reasons: list[str]
+    waiting: int
+    """Students."""
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"Some possible alerts are withheld: {'; or '.join(self.reasons)}."] * bool(self.reasons)
+        one = self.waiting == 1
+        suggestions = "1 suggestion about a student waits" if one else f"{self.waiting} suggestions about students wait"
+        return notes + [f"{suggestions} for a teacher; {_HOW.replace('them', 'it') if one else _HOW}."] * bool(
+            self.waiting
+        )
+
+    def deferral(self) -> Deferral:
+        is_policy = self.waiting or ONE_SOURCE in self.reasons
+        second = " A second source, such as video or an observer's coding, would have to agree."
+        return Deferral(
+            "policy" if is_policy else "low_support", " ".join(self.notes) + second * (ONE_SOURCE in self.reasons)
+        )
+
+
+def withheld(rules: list[Rule], bindings: Bindings, reasoner: Reasoner) -> Withheld:
+    """About anyone: to say whose they are would be to raise them."""
+    rows = [
+        row
+        for rule in rules
+        for row in reasoner.withheld[rule.name]
+        .filter(~pl.col("lesson").is_in(list(bindings.left_out)))
+        .select("lesson", "person", "withheld")
+        .iter_rows()
+    ]
+    return Withheld(sorted({why for *_, why in rows} - {WAITING}), len({row for row in rows if row[2] == WAITING}))

@@ -1,0 +1,1 @@
+"""Classroom constructs: rules in the query language, and forward chaining over them."""

@@ -1,0 +1,40 @@
+"""Facts expire if the school says so. A lesson's class-level figures stay."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from lessonlens.archive.records import Aggregate, Event, Records
+from lessonlens.archive.store import Archive
+from lessonlens.schema.lessons import LessonHeader
+
+if TYPE_CHECKING:
+    from lessonlens.workflows.asking import Asker
+
+FIGURES = {
+    "turns": "turn | count",
+    "student_turns": "turn | by students | count",
+    "students_who_spoke": "turn | by students | headcount",
+    "teacher_share_of_time": "turn | of_which | by teacher | share time",
+    "teacher_share_of_words": "turn | of_which | by teacher | share words",
+    "teacher_questions": "question | by teacher | count",
+    "teacher_open_questions": "open_question | by teacher | count",
+    "mean_wait_seconds": "wait | average time",
+    "explanations": "explanation | by students | count",
+    "help_requests": "help_request | by students | count",
+}
+
+
+def aggregate(asker: "Asker", header: LessonHeader) -> Aggregate:
+    figures: dict[str, object] = {name: asker.run(program, header.lesson).value for name, program in FIGURES.items()}
+    return Aggregate(header.lesson, header.class_name, str(header.date or "") or None, figures)
+
+
+def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
+    archive.expire()
+    days, records = archive.policy.retention.fact_days, Records(archive)
+    for lesson in records.imported_before(time.time() - days * 86400) if days else ():
+        if entry := archive.find(lesson):
+            records.keep(aggregate(asker(), entry.header))
+            archive.delete([lesson])
+            records.log(Event("expire", lesson, decision=f"facts older than {days:g} days"))
