@@ -5,11 +5,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from builders import SMALL_LESSON, TOKEN, write_facts
+from builders import OBSERVED, SMALL_LESSON, TOKEN, lesson, write_facts
 from media import SPOKEN
 
 from lessonlens import LessonLens
 from lessonlens.agent.backends.built_in import BuiltIn
+from lessonlens.cli.serving import EXAMPLES
 from lessonlens.evaluators.recordings import whole_sound
 from lessonlens.evaluators.spoken_lesson import speak
 from lessonlens.perception.audio.whisper import SMALLEST
@@ -62,6 +63,24 @@ def spoken(tmp_path_factory):
 @pytest.fixture
 def heard(empty, spoken):
     shutil.copytree(spoken.path.with_name("archive"), empty.archive.folder, dirs_exist_ok=True)
+    return empty
+
+
+@pytest.fixture
+def given(empty, tmp_path):
+    observed = [*OBSERVED.split(), "called_on", "uptake", "gaze_target", "mutual_orientation", "peer_reference"]
+
+    def given(script, extra=(), **header):
+        lines = lesson(script, extra, **{"duration": 2000, "observed": observed, **header})
+        empty.import_files(write_facts(tmp_path, lines), replace=True)
+        return lambda program: empty.run(program, "small")
+
+    return given
+
+
+@pytest.fixture
+def cases(empty):
+    empty.import_files(EXAMPLES / "use-cases")
     return empty
 
 

@@ -1,68 +1,87 @@
-"""Recognises the rule library's questions, by their words and failing that by their meaning."""
+"""Recognises the rule library's questions: any of them by its own words, and the built-in ones by a classifier too."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
 
-from lessonlens.linking.embeddings import similarities
+import numpy as np
+from safetensors import safe_open
+
+from lessonlens.agent.card import WEIGHTS
+from lessonlens.linking.embeddings import Array, embedded, similarities
+from lessonlens.linking.question import SLOT
 from lessonlens.linking.words import stem, words
+from lessonlens.runtime.probabilities import softmax
+from lessonlens.schema.answers import Answer
 
-# Unlike a negation, a question word or "each", these don't change what is asked.
-_FILLER = frozenset(
-    words(
-        "a an the this that these those my our me i we us you your they them their it its of in on at to for with by "
-        "from about as and or but so is are was were be been being am do does did done have has had s ll ve re d m "
-        "can could would may might please just really actually quite today lesson class session there here any some "
-        "tell show give list name let know see want like need ok okay hi hey thanks seem seemed seems look looked "
-        "appear appeared get got getting "
-        "el la los las un una de del en al y o se lo le les es son fue fueron hubo hoy clase leccion mi mis por favor"
-    )
+CLASSIFIER = "saved_questions.safetensors"
+OTHER = "other"
+_FILLER = frozenset(words("a an the this that my our please today el la los las un una hoy por favor"))
+_WHICH_STUDENTS = re.compile(r"\b(?:which|what) (?:of )?(?:students?|kids?|pupils?|children)\b")
+_NOT = re.compile(r"\b(?:(did|was|were|had|have|has|does|do|is|are|could)n ?t|(can) t)\b")
+_NARROWS = re.compile(
+    r"\b(during|durante|before|antes|(first|second|last) (half|part)|(?<!time )\d+|at the (start|beginning|end)"
+    r"|(in|after) (the )?(\w+ )?(warm-?up|discussion|example|test|quiz|(group|pair)s? ?work)"
+    r"|(about|with) (?!the same|each|their|my|a |me\b|whom?\b|help|what|joint|shared)\w)"
 )
-_SAME = {
-    **dict.fromkeys(words("student students kid kids pupil pupils child children learner learners ones"), "student"),
-    **dict.fromkeys(words("estudiante estudiantes alumno alumnos ninos"), "student"),
-    **dict.fromkeys(words("who quien quienes"), "who"),
-    **dict.fromkeys(words("t no not never without cannot"), "not"),
-    **dict.fromkeys(words("didn wasn weren hadn haven hasn doesn don isn aren couldn"), "not"),
-    **dict.fromkeys(words("didnt wasnt werent hadnt havent hasnt"), "not"),
-    **dict.fromkeys(words("group groups team teams table tables"), "group"),
-    **dict.fromkeys(words("speak spoke spoken talk talked talking speaking"), "speak"),
-    **dict.fromkeys(words("chance chances opportunity opportunities"), "chance"),
-    **dict.fromkeys(words("summarise summarize summary"), "summary"),
-    **dict.fromkeys(words("go goes went"), "go"),
-}
-_WORTH_OFFERING, _MOST_OFFERED = 0.62, 2
+_SURELY_OTHER = 0.05
+_WORTH_OFFERING, _RESEMBLES, _MOST_OFFERED = 0.15, 0.7, 2
 
 
 @lru_cache(maxsize=4096)
-def _terms(text: str) -> frozenset[str]:
-    terms = {_SAME.get(word) or stem(word) for word in words(text) if word not in _FILLER}
-    for asking in ("which", "what", "que", "cual"):
-        if {asking, "student"} <= terms and any(
-            _SAME.get(after) == "student"
-            for before, after in zip(words(text), words(text)[1:], strict=False)
-            if before == asking
-        ):
-            terms = terms - {asking, "student"} | {"who"}
-    return frozenset(terms)
+def terms(text: str) -> tuple[str, ...]:
+    plain = " ".join(word for word in words(text) if word not in _FILLER)
+    return tuple(map(stem, _NOT.sub(r"\1\2 not", _WHICH_STUDENTS.sub("who", plain)).split()))
 
 
-def recognised(question: str, wordings: Mapping[str, Sequence[str]]) -> str | None:
-    """It must hold all of one wording's terms, and nothing that none of that question's wordings holds."""
-    terms, fits = _terms(question), {}
-    for name, texts in wordings.items():
-        own = [_terms(text) for text in texts]
-        inside = [one for one in own if one and one <= terms and (terms - one).isdisjoint(_DECISIVE)]
-        if inside and terms <= frozenset({"student"}).union(*own):
-            fits[name] = max(map(len, inside))
-    best = [name for name, size in fits.items() if size == max(fits.values())]
-    return best[0] if len(best) == 1 else None
+def term_features(texts: Sequence[str], known: Mapping[str, int]) -> Array:
+    features = np.zeros((len(texts), len(known)), np.float32)
+    for row, text in zip(features, texts, strict=True):
+        row[[known[term] for term in terms(text) if term in known]] = 1 / max(len(terms(text)), 1) ** 0.5
+    return features
 
 
-_DECISIVE = frozenset({"not", "who", "when", "mani", "often", "most", "least", "each", "whi", "long"})
+def worded_as(question: str, wordings: Mapping[str, Sequence[str]]) -> str | None:
+    return next((name for name, texts in wordings.items() if terms(question) in map(terms, texts)), None)
+
+
+def has_particulars(linked_question: str, written: Answer) -> bool:
+    """A saved program has no place for a name, a topic or a window."""
+    quotes_it = written.status == "answered" and '"' in (written.program or "").rpartition("; ")[2]
+    return quotes_it or bool(SLOT.search(re.sub(r"\bact\d+", "", linked_question)) or _NARROWS.search(linked_question))
+
+
+@dataclass(frozen=True)
+class _Classifier:
+    names: list[str]
+    known: dict[str, int]
+    weights: dict[str, Array]
+
+
+@cache
+def _classifier(path: Path = WEIGHTS / CLASSIFIER) -> _Classifier:
+    with safe_open(path, "np") as file:
+        card = {name: json.loads(value) for name, value in file.metadata().items()}
+        weights = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+    return _Classifier(card["names"], {term: index for index, term in enumerate(card["terms"])}, weights)
+
+
+def chances(question: str) -> dict[str, float]:
+    """The likeliest built-in questions. A first look at the words spares most questions the embedding model."""
+    model = _classifier()
+    features = term_features([question], model.known)[0]
+    if softmax(model.weights["glance"] @ np.append(features, 1))[1] < _SURELY_OTHER:
+        return {}
+    found = softmax(model.weights["full"] @ np.concatenate([features, embedded([question])[0], [1]])).tolist()
+    ranked = sorted(zip(found, model.names, strict=True), reverse=True)
+    return {name: chance for chance, name in ranked[:_MOST_OFFERED] if name != OTHER and chance >= _WORTH_OFFERING}
 
 
 def resembling(question: str, wordings: Mapping[str, Sequence[str]]) -> list[str]:
-    """Only to offer: an embedding can't tell "had a chance" from "had no chance"."""
+    """Only to offer, since an embedding can't tell "had a chance" from "had no chance"."""
     pairs = [(name, text) for name, texts in wordings.items() for text in texts]
     scored = sorted(zip(similarities(question, [text for _, text in pairs]).tolist(), pairs, strict=True), reverse=True)
-    return list(dict.fromkeys(name for score, (name, _) in scored if score >= _WORTH_OFFERING))[:_MOST_OFFERED]
+    return list(dict.fromkeys(name for score, (name, _) in scored if score >= _RESEMBLES))[:_MOST_OFFERED]

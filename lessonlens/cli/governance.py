@@ -33,7 +33,7 @@ def rules(
     store = open_lens(context, archive).archive
     if copy:
         store.rules_folder.mkdir(mode=0o700, exist_ok=True)
-        for path in built_in_files()[:-1]:
+        for path in built_in_files():
             if not (store.rules_folder / path.name).exists():
                 with private_file(store.rules_folder / path.name, "x") as file:
                     file.write(path.read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from lessonlens.cli import governance, lessons, models, questions, serving
+from lessonlens.cli import evaluating, governance, lessons, models, questions, serving
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
 from lessonlens.schema.errors import InputError, ModelError
@@ -17,6 +17,7 @@ app.add_typer(serving.app)
 app.add_typer(lessons.app)
 app.add_typer(questions.app)
 app.add_typer(governance.app)
+app.add_typer(evaluating.app)
 app.add_typer(models.train, name="train")
 app.add_typer(models.measure, name="measure")
 

@@ -3,7 +3,6 @@
 import json
 import statistics
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +11,7 @@ from platformdirs import user_cache_path
 
 from lessonlens.agent.settings import ModelSettings
 from lessonlens.cli.display import say
-from lessonlens.cli.options import BaseUrlOption, ModelOption, ServerOption, SpeechModelOption
-from lessonlens.schema.errors import InputError
+from lessonlens.cli.options import BaseUrlOption, ModelOption, ServerOption, SpeechModelOption, needs_the_train_extra
 
 train = typer.Typer(help="Rebuild a model's weights. An interrupted run resumes.", no_args_is_help=True)
 measure = typer.Typer(help="Measure accuracy and speed.", no_args_is_help=True)
@@ -28,11 +26,8 @@ _BASE = "google/flan-t5-base"
 _BASES = {_BASE: 3200, "HuggingFaceTB/SmolLM2-135M": 3200, "HuggingFaceTB/SmolLM2-360M": 1200}
 
 
-@train.callback()
-@measure.callback()
-def _needs_the_extra() -> None:
-    if not (find_spec("sklearn") and find_spec("matplotlib")):
-        raise InputError('this needs the train extra; in the project\'s folder, run: pip install ".[train]"')
+train.callback()(needs_the_train_extra)
+measure.callback()(needs_the_train_extra)
 
 
 @train.command()
@@ -43,6 +38,14 @@ def synthesizer(out: OutOption, examples: Annotated[int, typer.Option(min=100)] 
 
     train_synthesizer(_BASE, out, _CHECKPOINTS, examples)
     say(str(calibrate(out)))
+
+
+@train.command()
+def recogniser(out: OutOption) -> None:
+    """Fit the classifier that recognises the built-in rule library's questions."""
+    from lessonlens.agent.training.recogniser import train_recogniser
+
+    say(json.dumps(train_recogniser(out)))
 
 
 @train.command()
@@ -91,6 +94,14 @@ def questions(
             say(f"{result.verdict}: {result.question.text}\n  want {result.question.program}")
             say(f"  got  {got} ({answer.reason or answer.support})")
     say(json.dumps(summary(results)))
+
+
+@measure.command()
+def saved() -> None:
+    """Score fresh wordings of the rule library's questions."""
+    from lessonlens.evaluators.saved_questions import score_saved_questions
+
+    say(json.dumps(score_saved_questions()))
 
 
 @measure.command()

@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lessonlens.agent.settings import ModelSettings, Server
+from lessonlens.schema.errors import InputError
 
 if TYPE_CHECKING:
     from lessonlens.workflows.api import LessonLens
@@ -42,6 +44,11 @@ UnsureOption = Annotated[
         rich_help_panel=_MODELS,
     ),
 ]
+
+
+def needs_the_train_extra() -> None:
+    if not all(map(find_spec, ("sklearn", "matplotlib", "jiwer", "pyannote"))):
+        raise InputError('this needs the train extra; in the project\'s folder, run: pip install ".[train]"')
 
 
 def open_lens(context: typer.Context, archive: Path | None, model: ModelSettings | None = None) -> "LessonLens":

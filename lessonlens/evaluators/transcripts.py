@@ -46,7 +46,7 @@ def ask_transcripts(paths: Sequence[Path]) -> Iterator[Case]:
             chance = random.Random(path.stem)
             pieces, labels = read_coded_text(path)
             captions = Path(folder, "heard.vtt")
-            captions.write_text(_timed_captions(pieces, chance), encoding="utf-8")
+            captions.write_text(timed_captions(pieces, chance), encoding="utf-8")
             lens.import_files(captions, replace=True)
             for name, given in (("coded", labels), ("recoded", _second_codes(path, labels))):
                 coded, _ = perceive(Source(file=path.name, transcript=Transcript(pieces), labels=given), name)
@@ -71,7 +71,7 @@ def _second_codes(path: Path, first: dict[int, Labels]) -> dict[int, Labels]:
     return {number: line_labels(codes.get(number, []), str(file)) for number in first}
 
 
-def _timed_captions(pieces: list[Piece], chance: random.Random) -> str:
+def timed_captions(pieces: list[Piece], chance: random.Random) -> str:
     def stamp(seconds: float) -> str:
         return f"{int(seconds // 60):02}:{seconds % 60:06.3f}"
 

@@ -64,8 +64,12 @@ def _unit(vectors: Array) -> Array:
 _encoder = cache(_Encoder)
 
 
+def embedded(texts: Sequence[str]) -> Array:
+    return _encoder().vectors(texts)
+
+
 def similarities(phrase: str, others: Sequence[str]) -> Array:
-    vectors = _encoder().vectors([phrase, *others])
+    vectors = embedded([phrase, *others])
     scores: Array = vectors[1:] @ vectors[0]
     return scores
 

@@ -16,7 +16,7 @@ from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import Defer, Pipeline, Program, ProgramError, Stage, Text, Word
 from lessonlens.policy import seen
 from lessonlens.policy.cautions import WEAK
-from lessonlens.policy.caveats import caveats, rests_on_the_class_list
+from lessonlens.policy.caveats import caveats, reads_words, rests_on_the_class_list
 from lessonlens.policy.evidence import derivations, evidence, facts_at, stored_rows
 from lessonlens.policy.gate import Hypothesis, Thresholds, decide
 from lessonlens.policy.ideas import ideas
@@ -24,7 +24,7 @@ from lessonlens.policy.nearest import untimed
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden
 from lessonlens.policy.reports import report
-from lessonlens.policy.support import firmness
+from lessonlens.policy.support import firmness, widened
 from lessonlens.policy.withholding import withheld
 from lessonlens.policy.wording import in_words, listed
 from lessonlens.rules.loading import predicates_in
@@ -33,6 +33,7 @@ from lessonlens.schema.answers import MAX_EVIDENCE, Answer, Deferral, Reading
 
 _MOST_MEANINGS = 8
 _LEAST_SHARE = 0.005
+_IF_SOME_ARE_WITHHELD = 0.65
 
 
 def answer_to(program: Program, reasoner: Reasoner, understood: float = 1.0) -> Answer:
@@ -61,7 +62,11 @@ def hypotheses(program: Program, probability: float, reasoner: Reasoner) -> list
         read = reading(call, lessons.vocabulary, bindings.labels)
         if program.scope:
             read += f", in {listed([header.lesson for header in lessons.headers])}"
-        return [Hypothesis(_answer(program, call, read, bindings, lessons, rules, reasoner), probability)]
+        answer, limits = _answer(program, call, read, bindings, lessons, rules, reasoner), reasoner.policy.recognition
+        is_noisy = lessons.recognition < limits.noisy_below and reads_words(
+            recorded_predicates(call, lessons), bindings
+        )
+        return [Hypothesis(answer, probability, least_support=limits.noisy_support * is_noisy)]
     except Deferral as deferral:
         answer = deferral.answer(read or reading(call, lessons.vocabulary, {}), str(program))
         if deferral.reason in ("policy", "low_support"):
@@ -137,6 +142,8 @@ def _answer(
     doubts = sorted({*cautions, *(doubt for fact in derived for doubt in fact.doubts)})
     notes = [*caveats(call, reads, outcome, bindings, lessons), *held.notes, *[seen.CAVEAT] * is_filmed]
     notes += [f"For some of this, {'; and '.join(doubts)}."] * bool(doubts)
+    if WEAK in cautions and firm.range:
+        firm = widened(firm, value, call.type)
     # A derived fact's support already allows for this, as does the confidence of one that was hard to hear.
     is_untested = not derived and any(caution != WEAK for caution in cautions)
     support = firm.chance * bindings.certainty * (reasoner.policy.support.caution if is_untested else 1)
@@ -155,7 +162,7 @@ def _answer(
         near_misses=evidence([row for row in stored_rows(outcome.near_misses, reasoner) if row not in rows], lessons),
         reading=read,
         program=str(program),
-        support=min(support, seen.MOST_SUPPORT if is_filmed else 1),
+        support=min(support, seen.MOST_SUPPORT if is_filmed else 1, _IF_SOME_ARE_WITHHELD if held.reasons else 1),
         evidence=evidence(rows[:MAX_EVIDENCE], lessons),
         evidence_total=outcome.evidence_total + len(rows) - len(outcome.evidence),
         possibly=firm.possibly,

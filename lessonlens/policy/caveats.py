@@ -41,8 +41,7 @@ def caveats(call: Call, reads: set[str], outcome: Outcome, bindings: Bindings, l
                 "A transcript lists only those who spoke, so I can't say who was silent. Import it with --roster FILE.",
             )
         caveats.append("There is no roster, so this covers only the students who spoke.")
-    reads_words = reads - {"turn", "board_text", *POSTURES} or bindings.found
-    if reads_words and (
+    if reads_words(reads, bindings) and (
         unclear := lessons.stored.filter(_IS_UNCLEAR, ~pl.col("lesson").is_in(list(bindings.left_out))).height
     ):
         caveats.append(f"{unclear} {'turn was' if unclear == 1 else 'turns were'} too hard to hear, and may hold more.")
@@ -50,6 +49,10 @@ def caveats(call: Call, reads: set[str], outcome: Outcome, bindings: Bindings, l
         lesson, (_, why) = next(iter(bindings.left_out.items()))
         caveats.append(f"It leaves out {listed([f'“{name}”' for name in bindings.left_out])} (for “{lesson}”, {why}).")
     return caveats
+
+
+def reads_words(predicates: set[str], bindings: Bindings) -> bool:
+    return bool(predicates - {"turn", "board_text", *POSTURES} or bindings.found)
 
 
 def rests_on_the_class_list(call: Call) -> bool:

@@ -31,6 +31,8 @@ class Hypothesis:
     probability: float
     written: str = ""
     """The program as the model wrote it."""
+    least_support: float = 0
+    """Where the policy wants more than usual."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Pool:
 
 
 Confidence = Callable[[Pool], float]
+AMBIGUOUS = Deferral("ambiguous", "That can be read in more than one way, and the answers differ. Which do you mean?")
 _WORTH_OFFERING = 0.12
 _MOSTLY_UNDERSTOOD = 0.5
 
@@ -74,10 +77,7 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
     ]
     margin = top.probability - (pools[1].probability if len(pools) > 1 else 0)
     if margin < thresholds.margin and len(readings) > 1 and total >= _MOSTLY_UNDERSTOOD:
-        deferral = Deferral(
-            "ambiguous", "That can be read in more than one way, and the answers differ. Which do you mean?"
-        )
-        return deferral.answer().model_copy(update={"readings": readings})
+        return AMBIGUOUS.answer().model_copy(update={"readings": readings})
     in_reading = confidence(top)
     if margin < thresholds.margin or in_reading < thresholds.reading:
         deferral = Deferral(
@@ -85,8 +85,9 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
         )
         return deferral.answer().model_copy(update={"readings": readings})
     support = round(in_reading * (answer.support or 0), 3)
+    least = max(thresholds.support_with_range if answer.range else thresholds.support, top.best.least_support)
     # Each line of a report has been through this gate.
-    if support < (thresholds.support_with_range if answer.range else thresholds.support) and not answer.lines:
+    if support < least and not answer.lines:
         text = f"The evidence is too uncertain to rely on, so check the quotes. As detected: {answer.text}"
         return answer.model_copy(
             update={"status": "deferred", "reason": "low_support", "value": None, "text": text, "support": support}

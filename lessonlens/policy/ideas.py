@@ -6,9 +6,8 @@ import polars as pl
 
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.linking.glossary import concepts_of
-from lessonlens.linking.sayings import as_said
 from lessonlens.linking.spelling import frequency
-from lessonlens.linking.words import fold, stem, words
+from lessonlens.linking.words import WORD, fold, stem, words
 from lessonlens.policy.evidence import evidence
 from lessonlens.schema.answers import Idea
 from lessonlens.schema.facts import COUNTS_FROM
@@ -31,8 +30,9 @@ def ideas(rows: list[int], lessons: LessonSet) -> list[Idea]:
     spelling: dict[object, str] = {}
     sharing: dict[object, set[int]] = defaultdict(set)
     for number, members in enumerate(groups):
-        for word in as_said(" ".join([prompts[members[0]] or "", *(quotes[index].text or "" for index in members)])):
-            if term := _term(word, names):
+        said = " ".join([prompts[members[0]] or "", *(quotes[index].text or "" for index in members)])
+        for word in WORD.findall(said.lower()):
+            for term in _terms(word, names):
                 spelling.setdefault(term, word)
                 sharing[term].add(number)
     left, found = set(range(len(groups))), list[tuple[str, list[int]]]()
@@ -49,12 +49,16 @@ def ideas(rows: list[int], lessons: LessonSet) -> list[Idea]:
     return [Idea(about=label, quotes=[quotes[index] for index in members]) for label, members in found]
 
 
-def _term(word: str, names: set[str]) -> object:
+def _terms(word: str, names: set[str]) -> list[object]:
     """A glossary's entry joins a word to its synonyms and its Spanish."""
-    if not word.isalpha() or fold(word) in names or max(frequency(word), frequency(word, "es")) >= _A_TERM:
-        return None
-    concepts = concepts_of([fold(word)], "en") or concepts_of([fold(word)], "es")
-    return min(concepts) + 1 if concepts else stem(fold(word))
+    if (
+        len(word) < 3
+        or not word.isalpha()
+        or fold(word) in names
+        or max(frequency(word), frequency(word, "es")) >= _A_TERM
+    ):
+        return []
+    return [stem(fold(word)), *sorted(concepts_of([fold(word)], "en") | concepts_of([fold(word)], "es"))]
 
 
 def _prompts(rows: list[int], lessons: LessonSet) -> list[str | None]:

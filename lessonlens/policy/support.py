@@ -1,7 +1,7 @@
 """The chance that a value survives the doubt in its facts."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lessonlens.dsl.checker import Type
@@ -40,6 +40,13 @@ def firmness(values: list[Any], result: Type) -> Firmness:
     tail = len(numbers) // 20
     low, high = min(numbers[tail], value), max(numbers[-1 - tail], value)
     return Firmness(chance, range=(low, high) if low < high else None)
+
+
+def widened(firm: Firmness, value: float, result: Type) -> Firmness:
+    """Doubting facts can only lower a count, but words that were hard to hear can also hide some."""
+    reach = max(abs(bound - value) for bound in firm.range or [value])
+    most = 1 if result.unit == "share" else float("inf")
+    return replace(firm, range=(min(max(value - reach, 0), value), min(value + reach, most)))
 
 
 def _survives(value: Any, other: Any, result: Type) -> bool:

@@ -15,7 +15,7 @@ from lessonlens.schema.errors import InputError
 from lessonlens.schema.vocabulary import VOCABULARY, Predicate, Vocabulary, extended
 
 BUILT_IN = Path(__file__).with_name("library")
-_ORDER = ("difficulty", "participation", "coaching", "collaboration", "summary", "wordings")
+_ORDER = ("difficulty", "participation", "coaching", "collaboration", "summary")
 _GIVES = {"try": Kind.TRUTH, "line": None}
 
 

@@ -36,6 +36,8 @@ class _Recommendations(_Section):
 class _Recognition(_Section):
     weak_below: Probability
     at_most: Probability
+    noisy_below: Probability
+    noisy_support: Probability
 
 
 class _Support(_Section):

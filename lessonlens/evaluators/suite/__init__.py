@@ -1,0 +1,1 @@
+"""`lessonlens evaluate`: five tasks at five levels, on lessons that have been coded."""
