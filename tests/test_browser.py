@@ -52,6 +52,7 @@ def serious(page):
 
 
 def ask(page, question):
+    page.wait_for_load_state()
     before = page.locator(".said").count()
     page.get_by_label("Your question").fill(question)
     page.keyboard.press("Enter")
@@ -226,3 +227,32 @@ def test_naming_voices_by_ear_and_playing_evidence(visit, heard, spoken):
     page.get_by_role("button", name="Delete the copy now").click()
     expect(page.locator("#recordings")).to_contain_text("No copy is kept")
     expect(page.locator(".play")).to_have_count(0)
+
+
+def test_insights_confirming_rating_and_erasing(visit, cases):
+    page = visit(cases)
+    page.goto("/lesson?id=triangle-proof")
+    expect(page.locator("#insights .advice")).to_contain_text("To try next time")
+    page.get_by_role("heading", name="Difficulty").click()
+    expect(page.locator(".insight", has_text="Who may have been confused?")).to_contain_text("Theo")
+    answer = ask(page, "Who should I check on tomorrow?")
+    expect(answer).to_contain_text("For you to confirm")
+    expect(answer).not_to_contain_text("Theo")
+    assert serious(page) == []
+    page.get_by_role("button", name="Confirm: Theo").click()
+    expect(answer.locator(".headline")).to_have_text("Theo.")
+    expect(page.locator("#review")).to_contain_text("Confirmed")
+    expect(page.get_by_role("heading", name="Who kept struggling?")).to_be_visible()
+    answer.get_by_role("button", name="Useful", exact=True).click()
+    expect(answer.get_by_role("button", name="Useful", exact=True)).to_have_attribute("aria-pressed", "true")
+    expect(ask(page, "Summarise this lesson")).to_contain_text("To try next time")
+
+    page.goto("/people?id=triangle-proof")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export all about Theo").click()
+    assert "how this step works" in download.value.path().read_text(encoding="utf-8")
+    page.get_by_role("button", name="Erase Theo").click()
+    page.wait_for_url("/")
+    for path in ("/lesson", "/people", "/insights"):
+        page.goto(f"{path}?id=triangle-proof")
+        assert "Theo" not in page.content()

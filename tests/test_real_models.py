@@ -20,10 +20,12 @@ from lessonlens.agent.backends.hub_chat import HubChatModel
 from lessonlens.agent.backends.matching import advanced, matcher_for
 from lessonlens.agent.backends.server import ModelServer
 from lessonlens.agent.card import WEIGHTS, read_card
+from lessonlens.agent.graph import solve
 from lessonlens.agent.task import CORE_PREDICATES
 from lessonlens.agent.training.dataset import examples
 from lessonlens.agent.training.network import ProgramNetwork
 from lessonlens.agent.training.templates import templates
+from lessonlens.cli.serving import LESSONS
 from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.hub import model_folder
 from lessonlens.schema.vocabulary import VOCABULARY
@@ -122,7 +124,7 @@ def test_the_quantized_model_agrees_with_the_trained_one(built_in):
 
 
 def test_the_examples_go_from_transcript_to_answer(empty):
-    assert [result.messages for result in empty.import_files(EXAMPLES)] == [[]] * 4
+    assert [result.messages for result in empty.import_files(*LESSONS)] == [[]] * 4
     facts = empty.facts("pizza-fractions").facts
     assert {"open_question", "closed_question", "help_request", "claim", "press_for_reasoning"} <= {
         f.predicate for f in facts
@@ -144,7 +146,7 @@ def test_where_the_teacher_cannot_be_told_the_import_says_how_to_name_them(empty
 
 
 def test_a_hub_chat_model_writes_under_the_grammar_in_process(lens):
-    attempt = lens.asker.attempt("Which students made a claim?", "small", None, HubChatModel(CHAT_MODEL))
+    attempt = solve(lens.asker.prepare("Which students made a claim?", "small", None, HubChatModel(CHAT_MODEL)))
     (candidate,) = attempt.candidates
     assert advanced(matcher_for(attempt.task.grammar), candidate.written).is_accepting()
     assert 0 < candidate.probability <= 1

@@ -180,3 +180,18 @@ def test_a_mistake_in_a_rule_file_is_named_with_its_line(lens, text, message):
     own_rules(lens, text)
     with pytest.raises(InputError, match=message):
         lens.run("turn | count")
+
+
+@pytest.mark.parametrize(
+    ("question", "source"),
+    [
+        ("Was anybody denied the opportunity to talk?", "speaking_opportunity"),
+        ("Which children never spoke?", "turn"),
+        ("¿Qué estudiantes pidieron ayuda?", "help_request"),
+        ("Did Wen have a chance to speak?", "speaking_opportunity"),
+        ("can I get a recap of this class", "summary"),
+        ("Who talked?", "turn"),
+    ],
+)
+def test_a_construct_is_asked_for_in_other_words_and_takes_no_other_question(cases, question, source):
+    assert cases.ask(question, "tides").program.split(" | ")[0] == source

@@ -141,6 +141,7 @@ def _answer(
     cautions = cited["caution"].drop_nulls().unique().sort().to_list()
     doubts = sorted({*cautions, *(doubt for fact in derived for doubt in fact.doubts)})
     notes = [*caveats(call, reads, outcome, bindings, lessons), *held.notes, *[seen.CAVEAT] * is_filmed]
+    doubts = [doubt for doubt in doubts if doubt != WEAK or not any("hard to hear" in note for note in notes)]
     notes += [f"For some of this, {'; and '.join(doubts)}."] * bool(doubts)
     if WEAK in cautions and firm.range:
         firm = widened(firm, value, call.type)

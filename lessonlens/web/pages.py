@@ -64,6 +64,7 @@ _templates.filters |= {
     "sentence": presenting.sentence,
     "why": presenting.why,
     "rows": presenting.rows,
+    "notes_shared": presenting.notes_shared,
     "extent": presenting.extent,
 }
 

@@ -1,7 +1,8 @@
 """Answers and facts in a teacher's words, for the templates."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lessonlens.policy.wording import figure
@@ -63,6 +64,12 @@ def result(answer: Answer) -> str:
     text = answer.result or answer.text.removesuffix(".")
     # A name keeps its own case.
     return text if answer.value and isinstance(answer.value, list) and not answer.possibly else sentence(text)
+
+
+def notes_shared(answers: Iterable[Answer]) -> list[str]:
+    """Those that several answers or lines carry, to be said once."""
+    parts = (part for answer in answers for part in [answer, *(line.answer for line in answer.lines)])
+    return [note for note, count in Counter(note for part in parts for note in part.notes).items() if count > 2]
 
 
 def rows(answer: Answer, titles: Mapping[str, str]) -> list[tuple[str, Any]]:

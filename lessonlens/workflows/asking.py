@@ -78,7 +78,7 @@ class Asker:
         return answer
 
     def _read(self, attempt: Attempt, lesson: str | None, backends: Sequence[Backend]) -> tuple[Answer, str]:
-        """A model would take "Who had no chance to speak?" for "Who didn't speak?", so the library's can overrule it."""
+        """A model takes "Who had no chance to speak?" for "Who didn't speak?", so the library can overrule it."""
         library, likely = self.library, dict[str, float]()
 
         def saved(name: str) -> str:

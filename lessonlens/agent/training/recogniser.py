@@ -17,7 +17,7 @@ from lessonlens.agent.training.dataset import examples
 from lessonlens.agent.training.templates import templates
 from lessonlens.linking.embeddings import embedded
 
-_ORDINARY = 5000
+_DRAWN, _OF_ANY_KIND = 40_000, 4000
 _ALSO_SAVED = ("defer unsupported", "failed_attempt | by students")
 
 
@@ -34,8 +34,14 @@ def train_recogniser(out: Path) -> dict[str, Any]:
     """Returns, by cross-validation, how often a saved question and any other are taken for one, at some thresholds."""
     pairs = list(labelled(Path(__file__).with_name("saved_questions.txt")))
     pairs = [(text, OTHER if name == "wait_after_questions" else name) for text, name in pairs]
-    ordinary = islice(examples(templates(), seed=1), _ORDINARY)
-    pairs += [(one.question, OTHER) for one in ordinary if " ; " not in one.question and one.program not in _ALSO_SAVED]
+    # Short questions with nothing to quote are the ones most like a saved question.
+    ordinary = (
+        one.question
+        for number, one in enumerate(islice(examples(templates(), seed=1), _DRAWN))
+        if " ; " not in one.question and one.program not in _ALSO_SAVED
+        if number < _OF_ANY_KIND or ('"' not in one.program and one.program.count("|") <= 3)
+    )
+    pairs += [(question, OTHER) for question in dict.fromkeys(ordinary)]
     texts, labels = [text for text, _ in pairs], np.array([name for _, name in pairs])
     known = sorted(term for term, uses in Counter(t for text in texts for t in set(terms(text))).items() if uses > 1)
     by_terms = term_features(texts, {term: index for index, term in enumerate(known)})

@@ -38,6 +38,7 @@ export async function loadParts() {
     const fresh = await request;
     if (part.pending !== request) continue;
     const hadFocus = part.contains(document.activeElement);
+    for (const { id, open } of part.querySelectorAll("details[id]")) fresh.getElementById(id)?.toggleAttribute("open", open);
     part.replaceChildren(...fresh.getElementById(part.id).childNodes);
     if (hadFocus) document.getElementById("main").focus({ preventScroll: true });
   }
