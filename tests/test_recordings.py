@@ -1,5 +1,6 @@
 """Sound, with the smallest Whisper."""
 
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -20,6 +21,7 @@ from lessonlens.perception.audio.phrases import Phrase
 from lessonlens.perception.recordings.media import Media
 from lessonlens.perception.transcript import Word
 from lessonlens.runtime.progress import watching
+from lessonlens.workflows.correcting import revising
 
 HELP = "help_request | by students | who"
 
@@ -158,3 +160,29 @@ def test_the_example_plug_in_can_be_asked_about_and_a_broken_one_is_named(empty,
     assert "'broken' failed" in warning
     assert empty.run("loud_moment | when").value == 10
     assert empty.ask("How many loud moments were there?").value == 1
+
+
+def test_hearing_a_recording_again_keeps_names_and_opt_outs(heard, spoken):
+    heard.correct_speakers("spoken", {"Speaker 2": "Ben", "Speaker 3": "Grace"})
+    with revising(heard.archive, "spoken") as draft:
+        draft.set_opted_out(heard.archive, "Grace", True)
+    heard.import_files(spoken.path, replace=True, speech_model="openai/whisper-small")
+    assert [turn.args[0] for turn in turns(heard, "spoken")][1::2] == ["Ben", "(opted out)"]
+
+
+def test_sound_that_gave_no_words_is_not_taken_for_silence(heard, spoken, tmp_path):
+    heard.add_recording("spoken", write_media(tmp_path / "part2.m4a", spoken.sound), offset=60)
+    answer = heard.run("turn | after 60 seconds | any")
+    assert (answer.reason, "of the sound was turned into words" in answer.text) == ("low_support", True)
+
+
+def test_a_transcript_joins_the_recording_that_came_first_and_keeps_it_when_edited(heard, spoken, tmp_path):
+    (tmp_path / "in").mkdir()
+    shutil.copy(spoken.path, tmp_path / "in")
+    typed = "\n".join(f"{line.speaker}: {line.text}" for line in spoken.lines)
+    written(tmp_path / "in", "spoken.txt", typed)
+    heard.import_files(tmp_path / "in")
+    heard.import_files(written(tmp_path / "in", "spoken.txt", typed.replace("Draw", "Sketch")), replace=True)
+    assert [header.lesson for header in heard.lessons()] == ["spoken"]
+    assert [t.start for t in turns(heard, "spoken")] == pytest.approx([line.start for line in spoken.lines], abs=0.5)
+    assert len(heard.archive.copies("spoken")) == 1

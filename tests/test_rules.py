@@ -195,3 +195,10 @@ def test_a_mistake_in_a_rule_file_is_named_with_its_line(lens, text, message):
 )
 def test_a_construct_is_asked_for_in_other_words_and_takes_no_other_question(cases, question, source):
     assert cases.ask(question, "tides").program.split(" | ")[0] == source
+
+
+def test_a_saved_question_is_narrowed_to_an_activity_or_offered_for_a_student(lens):
+    answer = lens.ask("Who raised a hand and was not called on during the warm-up?")
+    assert (answer.program, answer.value) == ('hand_not_called | during "warm-up" | by students | who', ["Kwame"])
+    assert "Nothing was looking for invitations to speak" in answer.text
+    assert lens.ask("Did I miss Kwame's raised hand?").readings[0].program.startswith('hand_not_called | by "Kwame"')

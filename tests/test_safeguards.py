@@ -209,3 +209,18 @@ def test_no_program_gets_an_alert_past_the_policy(one_source_each, empty):
 
     holds()
     assert sum(answered_with_two_sources) > 60
+
+
+def test_one_coder_is_one_source_and_a_withheld_alert_is_never_a_zero(given):
+    coded = [fact("failed_attempt", "Renée", 30, 32), fact("help_request", "Renée", 34, 36)]
+    run = given(ASKS, [*HAND, *coded])
+    assert run("confused").value == ["Will"]
+    for ending in ("by students | who_not", "per student | count"):
+        assert run(f"confusion_candidate | {ending}").reason == "policy"
+
+
+def test_a_confirmation_does_not_outlast_its_rule(given, empty):
+    run = given(ASKS)
+    reviewing.decide(empty, "small", "Will", True)
+    own_rules(empty, 'rule check_on "moves down"; recommendation; when: failed_attempt;')
+    assert run("check_tomorrow").reason == "policy"

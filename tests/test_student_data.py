@@ -9,6 +9,7 @@ from test_perception import transcript
 from test_readers import written
 
 from lessonlens import InputError, LessonLens
+from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Records
 from lessonlens.linking.redaction import Redactor
 from lessonlens.linking.words import fold
@@ -172,3 +173,55 @@ def test_the_log_has_question_program_decision_and_model(lens):
         "answered",
     )
     assert (ran.action, ran.decision) == ("run", "deferred: policy; alert withheld")
+
+
+@pytest.fixture
+def school(empty, tmp_path):
+    def add(name, class_name, *lines):
+        empty.import_files(
+            written(tmp_path, f"{name}.txt", "\n".join(["Ms. Roy: Hello.", *lines])), class_name=class_name
+        )
+
+    add("a", "4B", "Ana Price: My own words.", "Tom: Ana is right.", "Ana Price: Yes.", "Lee: So?", "Tom: Yes.")
+    add("b", "4B", "Ana: My other words.", "Tom: I copied Ana Price.")
+    add("c", "5A", "Ana: A secret.", "Max: What is the price? Ana Price knows.")
+    add("d", None, "Ana: Another child's words.", "Max: Yes.")
+    for name, who in (("c", "Ana"), ("b", "Tom")):
+        with revising(empty.archive, name) as draft:
+            draft.set_opted_out(empty.archive, who, True)
+    Conversation(empty, "c").put("Is Ana here?", 'turn | by "Max" | count')
+    return empty
+
+
+def test_a_namesake_keeps_her_words_her_chat_and_her_opt_out(school):
+    assert school.erase("Ana Price").maybe_also_in == ["c", "d"]
+    stored = everything(school.archive.folder)
+    assert not any(trace in stored for trace in ("ana price", "my own words", "my other words"))
+    assert all(kept in stored for kept in ("another child's words", "what is the price?", "is ana here?"))
+    assert Notes(school.archive).all_opt_outs() == {("5A", "Ana"), ("4B", "Tom")}
+
+
+def test_an_export_holds_nothing_of_a_namesake_or_of_whoever_opted_out(school):
+    exported = json.dumps(school.export_student("Ana Price"))
+    assert all(own in exported for own in ("My own words", "My other words", "Ana Price knows"))
+    assert not any(other in exported for other in ("secret", "Another child", "I copied", "Is Ana here", "Max"))
+
+
+def test_two_erased_students_stay_two_turns_after_a_correction(school):
+    for name in ("Ana Price", "Lee"):
+        school.erase(name)
+    school.correct_speakers("a", roles={"Ms. Roy": "teacher"})
+    assert school.run("turn | count", "a").value == 6
+
+
+def test_a_name_is_erased_from_a_class_list_a_key_and_what_outlives_its_lesson(empty, tmp_path):
+    roster = written(tmp_path, "class.csv", "Name\nOli\nBenedict Cho")
+    empty.import_files(transcript(tmp_path), roster=roster)
+    empty.import_files(write_facts(tmp_path, lesson(SCRIPT, levels={"Kwame": "plan", "Will": 2})))
+    empty.run('turn | by "Odile" | count')
+    for name in ("Benedict Cho", "Kwame"):
+        empty.erase(name)
+    assert empty.lessons()[0].model_extra == {"levels": {"Will": 2}}
+    empty.delete("small")
+    empty.erase("Odile")
+    assert not any(name in everything(empty.archive.folder) for name in ("benedict", "kwame", "odile"))

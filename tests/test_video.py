@@ -104,7 +104,12 @@ def test_two_cameras_give_one_fact_with_the_name_that_the_teacher_links(empty, t
     assert "no names yet" in empty.run("hand_raise | who").text
     empty.link_seats("a", {1: "ben", 2: "Ben"})
     answer = empty.run("hand_raise | who")
-    assert (answer.value, answer.evidence_total, answer.evidence[0].start) == (["Ben"], 1, 3)
+    assert (answer.result, answer.evidence_total, answer.evidence[0].start) == (
+        "Ben",
+        1,
+        3,
+    )
     assert answer.support <= 0.7
     assert "not measured" in answer.text
+    assert "covers only 67% of the lesson" in answer.text
     assert "out of view" in empty.run("hand_raise | by students | who_not").text

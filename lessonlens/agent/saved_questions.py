@@ -15,7 +15,6 @@ from lessonlens.linking.embeddings import Array, embedded, similarities
 from lessonlens.linking.question import SLOT
 from lessonlens.linking.words import stem, words
 from lessonlens.runtime.probabilities import softmax
-from lessonlens.schema.answers import Answer
 
 CLASSIFIER = "saved_questions.safetensors"
 OTHER = "other"
@@ -48,10 +47,9 @@ def worded_as(question: str, wordings: Mapping[str, Sequence[str]]) -> str | Non
     return next((name for name, texts in wordings.items() if terms(question) in map(terms, texts)), None)
 
 
-def has_particulars(linked_question: str, written: Answer) -> bool:
-    """A saved program has no place for a name, a topic or a window."""
-    quotes_it = written.status == "answered" and '"' in (written.program or "").rpartition("; ")[2]
-    return quotes_it or bool(SLOT.search(re.sub(r"\bact\d+", "", linked_question)) or _NARROWS.search(linked_question))
+def has_particulars(linked_question: str) -> bool:
+    """A name, a topic or a window, for which a saved program has no place."""
+    return bool(SLOT.search(re.sub(r"\bact\d+", "", linked_question)) or _NARROWS.search(linked_question))
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,8 @@ def chances(question: str) -> dict[str, float]:
     features = term_features([question], model.known)[0]
     if softmax(model.weights["glance"] @ np.append(features, 1))[1] < _SURELY_OTHER:
         return {}
-    found = softmax(model.weights["full"] @ np.concatenate([features, embedded([question])[0], [1]])).tolist()
+    hidden = (model.weights["layer0"] @ np.concatenate([features, embedded([question])[0], [1]])).clip(0)
+    found = softmax(model.weights["layer1"] @ np.append(hidden, 1)).tolist()
     ranked = sorted(zip(found, model.names, strict=True), reverse=True)
     return {name: chance for chance, name in ranked[:_MOST_OFFERED] if name != OTHER and chance >= _WORTH_OFFERING}
 

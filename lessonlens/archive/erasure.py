@@ -41,12 +41,12 @@ def mentions(archive: Archive, scrub: Scrub) -> dict[str, list[dict[str, Any]]]:
     return found
 
 
-def erase_mentions(archive: Archive, scrub: Scrub, tables: tuple[str, ...] = tuple(_WITH_WORDS)) -> None:
+def erase_mentions(archive: Archive, scrub: Scrub) -> None:
     """A chat or a pin about the student goes. The audit log keeps its entries, without the name."""
     with archive.connection() as database:
         _register(database, scrub)
         database.execute("BEGIN IMMEDIATE")
-        for table in (table for table in tables if table != "audit"):
+        for table in ("exchanges", "pins"):
             database.execute(f"DELETE FROM {table} WHERE {_holds_it(table, _WITH_WORDS[table])}")
         for table, columns in (("audit", _WITH_WORDS["audit"]), *_LABELS.items()):
             changes = ", ".join(f"{column} = {_cell(table, column)}" for column in columns)

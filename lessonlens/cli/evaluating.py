@@ -44,4 +44,6 @@ def evaluate(
                 f"{name.replace('_', ' ')} {figures.get(name)}" for name in ("questions", "coverage", "selective_risk")
             )
         )
+        for check in (check for check, share in own["levels"]["Policy compliance"].items() if share < 1):
+            say(f"  Not always true: {check}")
     say(f"The report is {out / 'report.html'}")

@@ -99,7 +99,7 @@ def erase(
     context: typer.Context,
     name: str,
     class_name: ClassOption = None,
-    lesson: Annotated[str | None, typer.Option(help="The lesson, for a label such as “Speaker 2”.")] = None,
+    lesson: Annotated[str | None, typer.Option(help="A lesson that they are in, if the name alone won't do.")] = None,
     also: AlsoOption = None,
     yes: YesOption = False,
     archive: ArchiveOption = None,
@@ -110,9 +110,17 @@ def erase(
     lens = open_lens(context, archive)
     if not yes:
         student = find_student(lens.archive, name, class_name, also or (), lesson)
-        typer.confirm(f"Erase {student.name} from {len(student.present)} lessons, for good?", abort=True, err=True)
+        say(
+            f"{student.name} is in: {', '.join(student.present) or 'no lesson, but is named in chats or the log'}",
+            error=True,
+        )
+        typer.confirm("Erase them for good?", abort=True, err=True)
     erased = lens.erase(name, class_name, also or (), lesson)
     say(f"Erased. Lessons that they were in: {erased.lessons}. Others that mentioned them: {erased.mentioned_in}.")
+    for other in erased.maybe_also_in:
+        say(
+            f"Somebody of a like name in “{other}” was left alone. If it is them, erase them with --lesson.", error=True
+        )
     for file in erased.left_in:
         say(f"The name is still in your own {file}; edit that file.", error=True)
 
@@ -140,6 +148,8 @@ def export(
         if words:
             say("Nicknames, and people who are in no lesson's list, are still named in the talk.", error=True)
         return
+    if out.exists() or not out.parent.is_dir():
+        raise InputError(f"{out}: give a new file, in a folder that exists")
     data = lens.export_student(student, class_name, also or ())
     with private_file(out, "x") as file:
         json.dump(data, file, ensure_ascii=False, indent=1)
@@ -155,7 +165,8 @@ def aggregates(context: typer.Context, archive: ArchiveOption = None) -> None:
 
     lens, table = open_lens(context, archive), csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["lesson", "class", "date", *FIGURES])
-    for one in [*Records(lens.archive).aggregates(), *(aggregate(lens.asker, header) for header in lens.lessons())]:
+    live = [aggregate(lens.asker, header) for header in lens.lessons()]
+    for one in [*(kept for kept in Records(lens.archive).aggregates() if kept not in live), *live]:
         table.writerow(map(inert, [one.lesson, one.class_name, one.date, *map(one.figures.get, FIGURES)]))
 
 

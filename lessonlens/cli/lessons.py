@@ -32,7 +32,7 @@ def _takes(paths: list[Path] | None, offsets: list[str] | None) -> list["Take"]:
     from lessonlens.workflows.recording import Take, offset_seconds
 
     if offsets and len(offsets) != len(paths or []):
-        raise InputError("give one --offset for each recording that is added, or none")
+        raise InputError("give one --offset for each recording that is added, or none; to move one, add it again")
     return [
         Take(path, offset_seconds(offset) if offset else None)
         for path, offset in zip_longest(paths or [], offsets or [])

@@ -16,6 +16,8 @@ _SOURCE = (
     .then(_MODALITY)
     .when(pl.col("turn").is_not_null() | _MODALITY.is_in(["text", "audio"]) | (pl.col("family") == "UTTER"))
     .then(pl.lit("speech"))
+    .when((_MODALITY == "human") & (pl.col("predicate") == "failed_attempt"))
+    .then(pl.lit("speech"))
     .when(_MODALITY == "human")
     .then(pl.lit("an observer"))
     .otherwise("records of " + pl.col("detector"))
@@ -24,7 +26,7 @@ _SOURCE = (
 
 def _students_own(lessons: LessonSet) -> pl.DataFrame:
     own = lessons.stored.filter(pl.col("role") == "student").select(
-        "row", "lesson", "person", "turn", "family", "confidence"
+        "row", "lesson", "person", "turn", "family", "predicate", "confidence"
     )
     return own.with_columns(lessons.provenance(own["row"])).with_columns(source=_SOURCE)
 

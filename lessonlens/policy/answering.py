@@ -15,17 +15,17 @@ from lessonlens.dsl.packing import make_job
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import Defer, Pipeline, Program, ProgramError, Stage, Text, Word
 from lessonlens.policy import seen
-from lessonlens.policy.cautions import WEAK
 from lessonlens.policy.caveats import caveats, reads_words, rests_on_the_class_list
 from lessonlens.policy.evidence import derivations, evidence, facts_at, stored_rows
 from lessonlens.policy.gate import Hypothesis, Thresholds, decide
 from lessonlens.policy.ideas import ideas
 from lessonlens.policy.nearest import untimed
+from lessonlens.policy.qualifying import Qualifications
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden
 from lessonlens.policy.reports import report
 from lessonlens.policy.support import firmness, widened
-from lessonlens.policy.withholding import withheld
+from lessonlens.policy.withholding import speaks_of_absence, withheld
 from lessonlens.policy.wording import in_words, listed
 from lessonlens.rules.loading import predicates_in
 from lessonlens.rules.statements import Rule
@@ -33,7 +33,6 @@ from lessonlens.schema.answers import MAX_EVIDENCE, Answer, Deferral, Reading
 
 _MOST_MEANINGS = 8
 _LEAST_SHARE = 0.005
-_IF_SOME_ARE_WITHHELD = 0.65
 
 
 def answer_to(program: Program, reasoner: Reasoner, understood: float = 1.0) -> Answer:
@@ -129,7 +128,8 @@ def _answer(
     outcome = reasoner.sandbox.run(make_job(call, lessons, bindings))
     derived, held = derivations(outcome.evidence, reasoner), withheld(rules, bindings, reasoner)
     guarded = {rule.name for rule in rules if rule.of("alert") or rule.is_recommendation}
-    if held.notes and not any(guarded.intersection(fact.rules) for fact in derived):
+    # With some out of reach, a list of those who have one is only short. A zero or a "who didn't" would be wrong.
+    if held.notes and (speaks_of_absence(call) or not any(guarded.intersection(fact.rules) for fact in derived)):
         raise held.deferral()
     value, firm = _value(outcome.values[0], call, lessons), firmness(outcome.values, call.type)
     is_recorded = any(header.recorded_with for header in lessons.headers)
@@ -137,17 +137,14 @@ def _answer(
         raise Deferral("not_observed", "It happened, but at a seat or in a voice that has no name.")
     rows = stored_rows(outcome.evidence, reasoner)
     cited = lessons.facts[pl.Series(rows, dtype=pl.UInt32)]
-    is_filmed = any(h.lesson not in bindings.left_out for h in seen.filmed({*reads, *cited["predicate"]}, lessons))
-    cautions = cited["caution"].drop_nulls().unique().sort().to_list()
-    doubts = sorted({*cautions, *(doubt for fact in derived for doubt in fact.doubts)})
-    notes = [*caveats(call, reads, outcome, bindings, lessons), *held.notes, *[seen.CAVEAT] * is_filmed]
-    doubts = [doubt for doubt in doubts if doubt != WEAK or not any("hard to hear" in note for note in notes)]
-    notes += [f"For some of this, {'; and '.join(doubts)}."] * bool(doubts)
-    if WEAK in cautions and firm.range:
+    headers = [header for header in lessons.headers if header.lesson not in bindings.left_out]
+    qualified = Qualifications(headers, caveats(call, reads, outcome, bindings, lessons))
+    qualified.add_withheld(held, rules, reasoner)
+    qualified.add_recordings(reads, cited)
+    qualified.add_doubts(cited, derived, reasoner)
+    qualified.add_unobserved(rules, lessons, reasoner)
+    if "weak recognition" in qualified.policies and firm.range:
         firm = widened(firm, value, call.type)
-    # A derived fact's support already allows for this, as does the confidence of one that was hard to hear.
-    is_untested = not derived and any(caution != WEAK for caution in cautions)
-    support = firm.chance * bindings.certainty * (reasoner.policy.support.caution if is_untested else 1)
     are_mistakes = call.type.kind is Kind.FACTS and call.type.predicates == {"failed_attempt"}
     grouped = ideas(outcome.values[0][:MAX_EVIDENCE], lessons) if are_mistakes else []
     result = in_words(value, call.type, firm)
@@ -155,15 +152,15 @@ def _answer(
     return Answer(
         status="answered",
         value=value,
-        text=" ".join([f"{read}: {result}.", *notes]),
+        text=" ".join([f"{read}: {result}.", *qualified.notes]),
         result=result,
-        notes=notes,
+        notes=qualified.notes,
         unit=call.type.unit,
         per=call.type.key if call.type.kind is Kind.TABLE else None,
         near_misses=evidence([row for row in stored_rows(outcome.near_misses, reasoner) if row not in rows], lessons),
         reading=read,
         program=str(program),
-        support=min(support, seen.MOST_SUPPORT if is_filmed else 1, _IF_SOME_ARE_WITHHELD if held.reasons else 1),
+        support=qualified.support(firm.chance * bindings.certainty),
         evidence=evidence(rows[:MAX_EVIDENCE], lessons),
         evidence_total=outcome.evidence_total + len(rows) - len(outcome.evidence),
         possibly=firm.possibly,
@@ -171,11 +168,7 @@ def _answer(
         left_out={lesson: why for lesson, (_, why) in bindings.left_out.items()},
         derived=derived,
         ideas=grouped,
-        policies=[
-            *["alert withheld"] * bool(held.reasons),
-            *["confirmation"] * bool(held.waiting),
-            *dict.fromkeys("weak recognition" if caution == WEAK else "untested" for caution in cautions),
-        ],
+        policies=qualified.policies,
     )
 
 

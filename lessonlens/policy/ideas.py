@@ -21,6 +21,9 @@ _LONGEST_LABEL = 90
 
 def ideas(rows: list[int], lessons: LessonSet) -> list[Idea]:
     """The largest groups first."""
+    rows = list(
+        {(q.lesson, q.turn or q.fact): row for row, q in zip(rows, evidence(rows, lessons), strict=True)}.values()
+    )
     quotes, prompts = evidence(rows, lessons), _prompts(rows, lessons)
     names = {word for name in lessons.people["person"].unique() for word in words(name)}
     by_prompt: dict[object, list[int]] = defaultdict(list)

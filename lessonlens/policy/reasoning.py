@@ -17,7 +17,7 @@ from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.policy import Policy
 
 Decisions = Mapping[tuple[str, str, str], bool]
-"""Whether a teacher confirmed a recommendation, by lesson, rule and the person's key."""
+"""Whether a teacher confirmed a recommendation, by lesson, the rule's version and the person's key."""
 WAITING = "it waits for a teacher's confirmation"
 _WORTH_MENTIONING = 0.1
 
@@ -60,7 +60,7 @@ class Reasoner:
 
     def _as_decided(self, rule: Rule, facts: pl.DataFrame) -> pl.DataFrame:
         people = self.lessons.people.select("lesson", "person", "key")
-        decided = [self._decisions.get((lesson, rule.name, key)) for lesson, _, key in people.iter_rows()]
+        decided = [self._decisions.get((lesson, rule.version, key)) for lesson, _, key in people.iter_rows()]
         people = people.drop("key").with_columns(confirmed=pl.Series(decided, dtype=pl.Boolean))
         facts = facts.filter(pl.col("confidence") >= COUNTS_FROM).join(people, on=["lesson", "person"])
         return facts.filter(pl.col("confirmed").fill_null(True)).with_columns(

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from lessonlens.dsl.binding import Bindings
+from lessonlens.dsl.checker import Call
 from lessonlens.policy.alerts import ONE_SOURCE
 from lessonlens.policy.reasoning import WAITING, Reasoner
 from lessonlens.rules.statements import Rule
 from lessonlens.schema.answers import Deferral
 
+_OF_ABSENCE = ("who_not", "but_not", "no_facts", "no_names", "per")
 _HOW = "confirm or dismiss them with `lessonlens review LESSON`"
 
 
@@ -34,6 +36,10 @@ class Withheld:
         return Deferral(
             "policy" if is_policy else "low_support", " ".join(self.notes) + second * (ONE_SOURCE in self.reasons)
         )
+
+
+def speaks_of_absence(call: Call) -> bool:
+    return any(step.negated or step.operator_id in _OF_ABSENCE for step in call.walk())
 
 
 def withheld(rules: list[Rule], bindings: Bindings, reasoner: Reasoner) -> Withheld:

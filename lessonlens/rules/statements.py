@@ -1,5 +1,6 @@
 """A rule file as rules and questions, before their programs are checked."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -52,6 +53,12 @@ class Rule:
     subject: str | None = None
     is_recommendation: bool = False
     clauses: list[Clause] = field(default_factory=list)
+
+    @property
+    def version(self) -> str:
+        """Changes with what the rule says, so that a teacher's decision about it doesn't outlast that."""
+        said = [self.meaning, *(f"{clause.keyword} {clause.pipeline}" for clause in self.clauses)]
+        return f"{self.name} {zlib.crc32(repr(said).encode()):08x}"
 
     def of(self, *keywords: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.keyword in keywords]

@@ -54,7 +54,7 @@ def export(lens: Lens, lesson: LessonId, name: str, response: Response) -> dict[
 
 @router.delete("/lesson/student")
 def erase(lens: Lens, uploads: Uploads, lesson: LessonId, name: str) -> dict[str, Any]:
-    """Erases this lesson's student from every lesson, chat and log."""
+    """Erases this lesson's student from their class's lessons, and from chats and the log."""
     erased = lens.erase(name, lesson=lesson)
     uploads.forget_messages()
     pages.forget()

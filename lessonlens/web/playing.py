@@ -11,6 +11,8 @@ from lessonlens.schema.facts import HIDDEN, Fact
 from lessonlens.schema.lessons import Recording
 from lessonlens.workflows.correcting import Draft
 
+_OVERRUN = 0.35
+"""A browser stops up to a quarter of a second late."""
 _MARGIN, _WITH_NO_END, _LONGEST_SIGHT = 0.2, 10, 15
 _SAMPLE, _SAMPLES = 7, 3
 
@@ -54,7 +56,7 @@ class Player:
         ]
         if not (recording := max(fitting, key=lambda recording: recording.has_picture, default=None)):
             return None
-        margin = 0 if self.hides_somebody else _MARGIN
+        margin, end = (0, max(end - _OVERRUN, start + 0.05)) if self.hides_somebody else (_MARGIN, end)
         times = f"{max(start - margin - recording.offset, 0):.2f},{end + margin - recording.offset:.2f}"
         address = f"/api/lesson/recording?{urlencode({'id': self._id, 'key': recording.key})}#t={times}"
         return Clip(address, recording.has_picture and not self.hides_somebody, not self.hides_somebody)

@@ -2,37 +2,32 @@
 
 import datetime
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from lessonlens.agent.accounting import atoms
 from lessonlens.agent.backends.interface import Backend
 from lessonlens.agent.card import read_card
 from lessonlens.agent.graph import Attempt, solve
-from lessonlens.agent.saved_questions import chances, has_particulars, resembling, worded_as
 from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
 from lessonlens.dsl.lesson_set import LessonSet
-from lessonlens.dsl.syntax import Pipeline, Program, Word, parse
-from lessonlens.linking.question import KnownNames, link
+from lessonlens.dsl.syntax import Program, parse
+from lessonlens.linking.question import KnownNames
 from lessonlens.linking.scope import class_scope, lessons_in, split_scope
 from lessonlens.policy.answering import answer_to, hypotheses
-from lessonlens.policy.gate import AMBIGUOUS, Hypothesis, Pool, decide
+from lessonlens.policy.gate import Hypothesis, Pool, decide
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden, topics_of
 from lessonlens.rules.loading import Library, load_library
-from lessonlens.rules.statements import Question
 from lessonlens.sandbox.supervisor import Sandbox
-from lessonlens.schema.answers import Answer, Deferral, Reading
+from lessonlens.schema.answers import Answer, Deferral
 from lessonlens.schema.errors import InputError, ModelError
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.policy import Policy
+from lessonlens.workflows.routing import routed
 
 MAX_QUESTION = 1000
 _UNSURE = ("low_support", "model_error")
-_LIBRARY = "the rule library"
-_RECOGNISED, _A_RIVAL = 0.8, 0.45
 
 
 class Asker:
@@ -67,7 +62,12 @@ class Asker:
     ) -> Answer:
         try:
             attempt = self.prepare(question, lesson, previous, backends[0], class_name)
-            answer, model = self._read(attempt, lesson, backends)
+            answer, model = routed(
+                attempt,
+                self.reasoner(attempt.scope, lesson),
+                lambda: self._written(attempt, lesson, backends),
+                lambda program, understood: self.run(program, lesson, understood),
+            )
             if is_forbidden(
                 attempt.question, self._archive.policy, [*attempt.known.people, *topics_of(answer.program)]
             ):
@@ -76,33 +76,6 @@ class Asker:
             answer, model = deferral.answer(), None
         Records(self._archive).log_answer(lesson, question, model, answer)
         return answer
-
-    def _read(self, attempt: Attempt, lesson: str | None, backends: Sequence[Backend]) -> tuple[Answer, str]:
-        """A model takes "Who had no chance to speak?" for "Who didn't speak?", so the library can overrule it."""
-        library, likely = self.library, dict[str, float]()
-
-        def saved(name: str) -> str:
-            return str(Program(Pipeline(Word(name)), scope=attempt.scope))
-
-        if name := worded_as(attempt.question, library.wordings):
-            return self.run(saved(name), lesson), _LIBRARY
-        with suppress(ModelError):
-            likely = chances(attempt.question)
-        best, chance = next(iter(likely.items()), ("", 0))
-        answer, model = self._written(attempt, lesson, backends)
-        is_narrowed = has_particulars(link(attempt.question, attempt.known, attempt.lexicon).text, answer)
-        if chance >= _RECOGNISED and not is_narrowed:
-            return self.run(saved(best), lesson, chance), _LIBRARY
-        is_a_rival = chance >= (_RECOGNISED if is_narrowed else _A_RIVAL)
-        if is_a_rival and answer.program and answer.reading and not _could_be(answer.program, library.questions[best]):
-            its_own = Reading(reading=answer.reading, program=answer.program)
-            answer = AMBIGUOUS.answer().model_copy(update={"readings": [its_own] * (answer.status == "answered")})
-        if answer.status == "deferred" and not answer.program:
-            with suppress(ModelError):
-                is_unsure = answer.reason in ("low_support", "unsupported")
-                offered = likely or (resembling(attempt.question, library.wordings) if is_unsure else [])
-                answer.readings[:0] = [Reading(reading=library.questions[n].title, program=saved(n)) for n in offered]
-        return answer, model
 
     def _written(self, attempt: Attempt, lesson: str | None, backends: Sequence[Backend]) -> tuple[Answer, str]:
         """Each back end takes the question only if the one before it was unsure."""
@@ -170,13 +143,6 @@ class Asker:
         library = self.library
         lessons = LessonSet(*self._archive.read([lesson for lesson, _ in files]), library.vocabulary)
         return Reasoner(lessons, library, self._archive.policy, dict(decisions), self._sandbox)
-
-
-def _could_be(program: str, saved: Question) -> bool:
-    """It has the saved question's source, so it may be that question for one student or one activity."""
-    return saved.pipeline is not None and atoms(str(saved.pipeline)) - {"by", "students", "who", "count"} <= atoms(
-        program
-    )
 
 
 def _known(lessons: LessonSet, for_remote_model: Sequence[LessonHeader] | None) -> KnownNames:

@@ -21,6 +21,10 @@ from lessonlens.schema.lessons import Lesson, LessonHeader, Person
 from lessonlens.schema.vocabulary import extended
 
 
+class _Roster(BaseModel):
+    roster: list[Person] = []
+
+
 class _KeptHeader(BaseModel):
     header: LessonHeader
 
@@ -174,10 +178,13 @@ def stored_overrides(archive: Archive, lesson_id: str) -> Overrides:
     return _Kept.model_validate_json(kept).overrides if kept else Overrides()
 
 
-def perceived_header(archive: Archive, entry: Entry) -> LessonHeader:
-    """With the people who are absent or have opted out."""
-    kept = archive.corrections(entry.header.lesson)
-    return _KeptHeader.model_validate_json(kept).header if kept else entry.header
+def header_with_everyone(archive: Archive, entry: Entry) -> LessonHeader:
+    """With those who are absent, have opted out, or are only on its class list."""
+    kept, source = archive.corrections(entry.header.lesson), archive.source(entry.header.lesson)
+    header = _KeptHeader.model_validate_json(kept).header if kept else entry.header
+    named = {person.name for person in header.people}
+    roster = _Roster.model_validate_json(source).roster if source else []
+    return header.model_copy(update={"people": header.people + [p for p in roster if p.name not in named]})
 
 
 def correcting(archive: Archive) -> BaseFileLock:

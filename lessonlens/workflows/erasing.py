@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from lessonlens.archive.erasure import compact, erase_mentions, hand_over
+from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Event, Records
 from lessonlens.archive.store import Archive
 from lessonlens.linking.redaction import Redactor
-from lessonlens.perception.overrides import Mark, blank
+from lessonlens.perception.overrides import Mark, blank, could_be_one_person
 from lessonlens.perception.source import Source
-from lessonlens.perception.speakers import is_a_stand_in, known_as, label_key
+from lessonlens.perception.speakers import known_as, label_key
 from lessonlens.schema.facts import ERASED, Fact
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
-from lessonlens.workflows.correcting import Draft, correcting, stored_source
+from lessonlens.workflows.correcting import Draft, correcting
 from lessonlens.workflows.students import Student
 
 _PLACEHOLDER = Person(name=ERASED, role="student")
@@ -24,6 +25,8 @@ class Erased:
     """In which they were present."""
     mentioned_in: int
     """Other lessons."""
+    maybe_also_in: list[str]
+    """Lessons with somebody of a like name, who was left alone."""
     left_in: list[str]
     """The school's own rule and policy files that still hold the name."""
 
@@ -31,29 +34,22 @@ class Erased:
 def erase(archive: Archive, student: Student) -> Erased:
     """Their own lessons go last, so that an interrupted erasure can be run again."""
     with correcting(archive):
-        student.spellings |= {label for lesson in student.present for label in _labels(archive, lesson, student)}
-        # An opt-out goes on hiding them until they are gone.
-        erase_mentions(archive, student.scrub, ("exchanges", "pins", "decisions"))
-        changed = [
-            _erase_from(archive, lesson, student)
-            for lesson in sorted(student.headers, key=student.present.__contains__)
-        ]
         erase_mentions(archive, student.scrub)
-    Records(archive).log(Event("erase", decision=f"a student, from {sum(changed)} lessons"))
+        in_order = sorted(student.headers, key=student.present.__contains__)
+        changed = sum(_erase_from(archive, lesson, student) for lesson in in_order)
+        _forget_opt_outs(Notes(archive), student)
+    Records(archive).log(Event("erase", decision=f"a student, from {changed} lessons"))
     compact(archive)
     left_in = [name for name, text in archive.own_files() if student.scrub(text, None, None) != text]
-    return Erased(len(student.present), sum(changed) - len(student.present), left_in)
+    return Erased(len(student.present), changed - len(student.present), sorted({*student.maybe_also_in()}), left_in)
 
 
-def _labels(archive: Archive, lesson: str, student: Student) -> set[str]:
-    """A transcript may know them by another name, which a teacher has since corrected."""
-    if (source := stored_source(archive, lesson)) is None:
-        return set()
-    keys = source.keys_by_name().get(student.present[lesson].name, set())
-    said_by = {piece.speaker for piece in source.transcript.pieces if label_key(piece.speaker) in keys}
-    return {
-        label for label in said_by if label and not is_a_stand_in(label) and len(label.split()) < 3 and "'" not in label
-    }
+def _forget_opt_outs(notes: Notes, student: Student) -> None:
+    """Never one that hides somebody else."""
+    for class_name, name in notes.all_opt_outs():
+        is_theirs = (class_name in student.classes or not student.present) and could_be_one_person(name, student.name)
+        if is_theirs and not any(could_be_one_person(name, other) for other in student.others(None, class_name)):
+            notes.set_opt_outs(class_name, notes.opt_outs(class_name) - {name})
 
 
 def _erase_from(archive: Archive, lesson_id: str, student: Student) -> bool:
@@ -68,9 +64,11 @@ def _erase_from(archive: Archive, lesson_id: str, student: Student) -> bool:
     overrides.marks = [
         moved for mark in overrides.marks if (moved := _moved(mark, before, draft.lesson, person, redact))
     ]
-    overrides.absent, overrides.opted_out = (
-        [name for name in names if redact(name) == name] for names in (overrides.absent, overrides.opted_out)
-    )
+    overrides.absent = [name for name in overrides.absent if redact(name) == name]
+    others = student.others(lesson_id)
+    overrides.opted_out = [
+        n for n in overrides.opted_out if redact(n) == n or any(could_be_one_person(n, o) for o in others)
+    ]
     archive.delete_copies(lesson_id)
     header = draft.lesson.header
     if header.lesson == lesson_id:
@@ -123,6 +121,9 @@ def _source_without(source: Source, person: Person | None, redact: Redactor) -> 
         else own
         for own, piece, key in zip(source.transcript.pieces, source.pieces, source.keys, strict=True)
     ]
+    for before, key, piece in zip(["", *source.keys], source.keys, pieces, strict=False):
+        # Or two erased students' turns would join.
+        piece.opens_turn |= piece.speaker == ERASED and (key in keys) != (before in keys)
     rows = {piece.row for piece in pieces if piece.speaker == ERASED}
     live = {anchor for anchor, piece in zip(source.anchors, pieces, strict=True) if piece.speaker != ERASED}
     source.reassigned = {anchor: label for anchor, label in source.reassigned.items() if anchor in live}

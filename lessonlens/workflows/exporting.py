@@ -19,8 +19,8 @@ from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import A_STUDENT, ERASED, HIDDEN, THE_CLASS, Fact, Provenance
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
 from lessonlens.workflows.asking import Asker
-from lessonlens.workflows.correcting import Draft, perceived_header
-from lessonlens.workflows.students import Student
+from lessonlens.workflows.correcting import Draft, header_with_everyone
+from lessonlens.workflows.students import Student, old_labels
 
 _SHARED_FIELDS = {"date", "duration", "observed", "everyone_listed", "misses", "carries"}
 
@@ -33,50 +33,47 @@ def private_file(path: Path, mode: str = "w") -> IO[str]:
 
 
 def about_student(archive: Archive, asker: Asker, student: Student) -> dict[str, Any]:
-    """It may go to their family, so other students' names are taken out."""
-    lessons = []
-    for lesson_id in student.headers:
-        draft, person, redact = (
-            Draft.load(archive, lesson_id),
-            student.present.get(lesson_id),
-            student.redactor(lesson_id),
-        )
-        # Not as the lesson is shown, since an opt-out hides what is still kept.
-        whole = Overrides(marks=draft.overrides.marks).applied(draft.lesson, {ERASED})
-        own = [fact for fact in whole.facts if person and person.key in fact.args]
-        said_of = [
-            fact
-            for fact in whole.facts
-            if isinstance(fact.value, str)
-            and (not person or person.key not in fact.args)
-            and redact(fact.value) != fact.value
-            if fact.predicate == "turn" or fact.turn is None
-        ]
-        if person or said_of:
-            about = whole.header.model_dump(mode="json", include={"lesson", "title", "date", "class_name"})
-            lessons.append(
-                about
-                | {
-                    "listed_as": person and person.model_dump(exclude_none=True),
-                    "absent": bool(person and person.name in draft.overrides.absent),
-                    "opted_out": bool(person and person.name in draft.hidden(archive)),
-                    "facts": [fact.model_dump(mode="json", exclude_none=True) for fact in own],
-                    "mentioned_in": [fact.model_dump(mode="json", exclude_none=True) for fact in said_of],
-                    "constructs": list(_constructs(asker, lesson_id, person)) if person else [],
-                    "recordings_kept": [
-                        r.file for r in whole.header.recorded_with if r.key in archive.copies(lesson_id)
-                    ],
-                }
-            )
-    others = {p.name for header in student.headers.values() for p in header.people if p.role != "teacher"}
-    hide = Redactor(
-        dict.fromkeys(others - student.spellings - {ERASED}, "[classmate]"), student.spellings, student.spellings
+    """It may go to their family, so other students' names are taken out, and what may be about one is left out."""
+    lessons = [found for lesson in student.headers if (found := _in_lesson(archive, asker, student, lesson))]
+    notes = mentions(archive, lambda text, lesson, group: student.redactor(lesson, group, only_if_sure=True)(text))
+    teachers = {p.name for header in student.headers.values() for p in header.people if p.role == "teacher"}
+    own = student.spellings.union(*student.labels.values())
+    others = student.others().union(
+        *(names for lesson in student.headers for names in old_labels(archive, lesson).values())
     )
+    hide = Redactor(dict.fromkeys(others - own - teachers - {ERASED}, "[classmate]"), own, own)
+    exported: dict[str, Any] = hide.throughout({"student": student.name, "lessons": lessons, **notes})
     Records(archive).log(Event("export", decision="one student's data"))
-    exported: dict[str, Any] = hide.throughout(
-        {"student": student.name, "lessons": lessons, **mentions(archive, student.scrub)}
-    )
     return exported
+
+
+def _in_lesson(archive: Archive, asker: Asker, student: Student, lesson: str) -> dict[str, Any] | None:
+    draft, person = Draft.load(archive, lesson), student.present.get(lesson)
+    redact, hidden = student.redactor(lesson, only_if_sure=True), draft.hidden(archive)
+    # Their own opt-out only hides what is still kept.
+    whole = Overrides(marks=draft.overrides.marks).applied(draft.lesson, hidden - {person and person.name})
+    facts = [fact.model_dump(mode="json", exclude_none=True) for fact in whole.facts]
+    own = [fact for fact in facts if person and person.key in fact["args"]]
+    said = [fact for fact in facts if not (person and person.key in fact["args"])]
+    said = [fact for fact in said if redact.throughout(fact | {"provenance": None}) != fact | {"provenance": None}]
+    said = [
+        fact for fact in said if fact["predicate"] == "turn" or fact.keys() - Fact.model_fields or "turn" not in fact
+    ]
+    fields = {
+        name: value for name, value in (whole.header.model_extra or {}).items() if redact.throughout(value) != value
+    }
+    if not (person or said or fields):
+        return None
+    return whole.header.model_dump(mode="json", include={"lesson", "title", "date", "class_name"}) | {
+        "fields": fields,
+        "listed_as": person and person.model_dump(exclude_none=True),
+        "absent": bool(person and person.name in draft.overrides.absent),
+        "opted_out": bool(person and person.name in hidden),
+        "facts": own,
+        "mentioned_in": said,
+        "constructs": list(_constructs(asker, lesson, person)) if person else [],
+        "recordings_kept": [r.file for r in whole.header.recorded_with if r.key in archive.copies(lesson)],
+    }
 
 
 def _constructs(asker: Asker, lesson: str, person: Person) -> Iterator[dict[str, Any]]:
@@ -91,7 +88,7 @@ def _constructs(asker: Asker, lesson: str, person: Person) -> Iterator[dict[str,
 
 def write_with_pseudonyms(archive: Archive, out: Path, lessons: Sequence[str] = (), keep_words: bool = True) -> int:
     """Fact files that import again. A person has one pseudonym within an export, and another in the next."""
-    headers = {entry.header.lesson: perceived_header(archive, entry) for entry in archive.entries()}
+    headers = {entry.header.lesson: header_with_everyone(archive, entry) for entry in archive.entries()}
     chosen = [archive.entry(lesson).header.lesson for lesson in lessons] or list(headers)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: give a new or empty folder")
@@ -106,10 +103,11 @@ def write_with_pseudonyms(archive: Archive, out: Path, lessons: Sequence[str] = 
         lesson = archive.lesson(lesson_id)
         header = lesson.header
         called = {
-            p.key: f"{p.role.replace('unknown', 'person').title()}{numbers[_identity(header, p)]}"
+            p.key: f"{p.role.replace('unknown', 'person').title()}{numbers[_identity(headers[lesson_id], p)]}"
             for p in header.people
         }
-        known = Redactor({person.name: called[person.key] for person in header.people})
+        labels = old_labels(archive, lesson_id)
+        known = Redactor({name: called[p.key] for p in header.people for name in (p.name, *labels.get(p.name, ()))})
         groups = {name: f"Group {n}" for n, name in enumerate(sorted({p.group or "" for p in header.people} - {""}), 1)}
         shared = LessonHeader(
             lesson=f"lesson-{number}",
@@ -128,19 +126,17 @@ def write_with_pseudonyms(archive: Archive, out: Path, lessons: Sequence[str] = 
 
 
 def _identity(header: LessonHeader, person: Person) -> str:
-    return json.dumps([header.class_name, header.lesson if is_a_stand_in(person.name) else None, fold(person.key)])
+    has_namesake = sum(fold(other.name) == fold(person.name) for other in header.people) > 1
+    lesson = header.lesson if is_a_stand_in(person.name) else None
+    return json.dumps([header.class_name, lesson, fold(person.name), person.key if has_namesake else None])
 
 
 def _pseudonymous(
     fact: Fact, number: int, called: dict[str, str], passes: Sequence[Redactor], keep_words: bool
 ) -> Fact:
     """Only known fields are copied: a file's name, or a field of a school's own, could hold anything."""
-    value = (
-        fact.value
-        if keep_words or not (fact.family == "UTTER" or fact.turn or fact.predicate == "board_text")
-        else None
-    )
-    value = fact.value if fact.predicate == "activity" else value
+    has_no_words = fact.predicate in ("activity", "gaze_target") or isinstance(fact.value, int | float)
+    value = fact.value if keep_words or has_no_words else None
     for redact in passes:
         value = redact.throughout(value)
     nobody = (*HIDDEN, THE_CLASS, A_STUDENT)

@@ -31,7 +31,14 @@ from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.lessons import LessonHeader, Person
 from lessonlens.workflows.correcting import Draft, stored_overrides, stored_source
-from lessonlens.workflows.recording import Take, add_takes, recording_hash, what_is_seen
+from lessonlens.workflows.recording import (
+    Take,
+    add_takes,
+    name_voices_as_before,
+    recording_hash,
+    take_earlier_times,
+    what_is_seen,
+)
 
 _FACT_FILE = ".jsonl"
 _NO_LESSON = re.compile("readme|licen[cs]e|source|notice", re.IGNORECASE)
@@ -135,11 +142,26 @@ def _import(
         LessonHeader(lesson=wanted)
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
+    alone = archive.find(wanted)
+    if (
+        alone
+        and any(
+            take.path.name == r.file and alone.fingerprint.startswith(r.key)
+            for take in options.takes
+            for r in alone.header.recorded_with
+        )
+        and alone.fingerprint != fingerprint
+    ):
+        options = replace(options, replace=True)  # a transcript has joined the recording that this lesson came from
     lesson_id, existing = _place(archive, wanted, fingerprint, options.replace, written)
     if existing and not options.replace:
         has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
         has = {recording.file for recording in existing.header.recorded_with}
-        has_more = options.labels or options.speech_model or any(take.path.name not in has for take in options.takes)
+        has_more = (
+            options.labels
+            or options.speech_model
+            or any(take.path.name not in has or take.offset is not None for take in options.takes)
+        )
         hint = ["to apply new options or recordings to it, add --replace"] if has_options or has_more else []
         return Imported(path, "unchanged", lesson_id, existing.turns, hint)
     if lesson_id != wanted and not existing and not in_folder and not options.uploaded_as:
@@ -160,6 +182,8 @@ def _import(
         if earlier:
             same_voices = not source.transcript.recogniser or source.transcript == earlier.transcript
             _carry_over(earlier, source, is_the_same and same_voices, options)
+            if is_the_same and not same_voices:
+                name_voices_as_before(earlier, source)
         try:
             messages += [*failures, *source.transcript.warnings, *settle_teacher(source, options.teacher)]
             lesson, warnings = perceive(source, lesson_id)
@@ -215,6 +239,12 @@ def _keep_recordings(earlier: Source, source: Source, same_file: bool, options: 
         source.recordings = earlier.recordings
     elif is_timed:
         source.recordings = [r.model_copy(update={"gives_the_times": False}) for r in earlier.recordings]
+    elif earlier.recordings and source.transcript.pieces:
+        if not take_earlier_times(earlier, source):
+            raise InputError(
+                f"{source.file}: it has no times, and is too unlike the lesson to keep its recording; use --id NAME"
+            )
+        source.recordings = earlier.recordings
     kept = {recording.key for recording in source.recordings}
     source.findings = [findings for findings in earlier.findings if findings.recording in kept]
 

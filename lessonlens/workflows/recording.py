@@ -2,9 +2,11 @@
 
 import hashlib
 import math
+from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +14,9 @@ from lessonlens.archive.store import Archive
 from lessonlens.perception.readers.clock import seconds
 from lessonlens.perception.recordings.kinds import EXTENSIONS, MAX_RECORDING_BYTES, is_a_recording, require_the_extra
 from lessonlens.perception.source import Source
+from lessonlens.perception.speakers import is_a_stand_in, stated_role
 from lessonlens.perception.teacher import settle_teacher
+from lessonlens.perception.transcript import Word
 from lessonlens.policy.wording import clock
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import LessonHeader
@@ -101,6 +105,33 @@ def add_to_lesson(archive: Archive, lesson_id: str, take: Take, model: str | Non
                 messages += [*now.transcript.warnings, *settle_teacher(now, None)]
             draft.perceive_afresh()
     return messages
+
+
+def name_voices_as_before(earlier: Source, source: Source) -> None:
+    """Heard again, a voice may get another number. Its name, and so its opt-out, goes with the time that it speaks."""
+    before, shared = earlier.pieces, Counter[tuple[str, int]]()
+    starts = [piece.start or 0 for piece in before]
+    for piece, key in zip(source.labelled, source.keys, strict=True):
+        middle = ((piece.start or 0) + (piece.end or 0)) / 2
+        if is_a_stand_in(key) and before and middle <= (before[index := max(bisect(starts, middle) - 1, 0)].end or 0):
+            shared[key, next(i for i, p in enumerate(before) if p.speaker == before[index].speaker)] += len(piece.text)
+    for (key, index), _ in reversed(shared.most_common()):
+        if name := before[index].speaker:
+            source.names[key] = name
+            source.roles |= {key: stated_role(role)} if (role := before[index].role) else {}
+
+
+def take_earlier_times(earlier: Source, source: Source) -> bool:
+    """For a transcript with no times that has been edited since its recording timed it."""
+    from lessonlens.perception.recordings.syncing import with_times
+
+    heard = [
+        replace(p, words=p.words or [Word(p.text, p.start or 0, p.end or p.start or 0, 1)])
+        for p in earlier.transcript.pieces
+    ]
+    if timed := with_times(source.transcript.pieces, heard):
+        source.transcript = replace(source.transcript, pieces=timed)
+    return bool(timed)
 
 
 def what_is_seen(header: LessonHeader) -> list[str]:

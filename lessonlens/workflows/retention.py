@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from lessonlens.archive.erasure import hand_over
 from lessonlens.archive.records import Aggregate, Event, Records
 from lessonlens.archive.store import Archive
 from lessonlens.schema.lessons import LessonHeader
@@ -35,6 +37,12 @@ def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
     days, records = archive.policy.retention.fact_days, Records(archive)
     for lesson in records.imported_before(time.time() - days * 86400) if days else ():
         if entry := archive.find(lesson):
-            records.keep(aggregate(asker(), entry.header))
+            from lessonlens.linking.redaction import Redactor
+            from lessonlens.workflows.correcting import header_with_everyone
+
+            names = (person.name for person in header_with_everyone(archive, entry).people if person.role != "teacher")
+            nameless = Redactor(dict.fromkeys(names, "[name]"))(lesson)
+            records.keep(replace(aggregate(asker(), entry.header), lesson=nameless))
             archive.delete([lesson])
-            records.log(Event("expire", lesson, decision=f"facts older than {days:g} days"))
+            hand_over(archive, lesson, nameless)
+            records.log(Event("expire", nameless, decision=f"facts older than {days:g} days"))

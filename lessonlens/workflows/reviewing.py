@@ -30,7 +30,7 @@ def suggestions(lens: LessonLens, lesson: str) -> list[Suggestion]:
     keys = dict(lessons.people.select("person", "key").iter_rows())
     return [
         Suggestion(
-            rule.name, rule.meaning, person, evidence(rows, lessons), decided.get((lesson, rule.name, keys[person]))
+            rule.name, rule.meaning, person, evidence(rows, lessons), decided.get((lesson, rule.version, keys[person]))
         )
         for rule in rules
         for person, rows in reasoner.withheld[rule.name]
@@ -50,5 +50,5 @@ def decide(lens: LessonLens, lesson: str, person: str, confirmed: bool | None, r
     key = lens.asker.reasoner((), lesson).lessons.people.filter(person=meant[0])["key"].item()
     records, word = Records(lens.archive), {True: "confirmed", False: "dismissed", None: "taken back"}[confirmed]
     for one in (one for one in offered if one.person == meant[0]):
-        records.decide(lesson, one.rule, key, confirmed)
+        records.decide(lesson, lens.asker.library.rules[one.rule].version, key, confirmed)
         records.log(Event("review", lesson, one.person, one.rule, decision=word))

@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neural_network import MLPClassifier
 
 from lessonlens.agent.saved_questions import CLASSIFIER, OTHER, term_features, terms
 from lessonlens.agent.training.dataset import examples
@@ -18,6 +19,16 @@ from lessonlens.agent.training.templates import templates
 from lessonlens.linking.embeddings import embedded
 
 _DRAWN, _OF_ANY_KIND = 40_000, 4000
+_ACTS = (
+    "ask for help/asked for help, need help/needed help, want help/wanted help, get stuck/got stuck, speak/spoke, "
+    "talk/talked, answer/answered, respond/responded, reply/replied, contribute/contributed, take part/took part, "
+    "participate/participated, raise a hand/raised a hand, put a hand up/put their hand up, volunteer/volunteered, "
+    "explain/explained, ask a question/asked a question, get it wrong/got it wrong, make a mistake/made a mistake, "
+    "get praised/got praised, get called on/got called on, stay quiet/stayed quiet, say anything/said something"
+)
+_IN_SPANISH = (
+    "pidió ayuda, necesitó ayuda, habló, respondió, participó, levantó la mano, explicó, preguntó, se equivocó"
+)
 _ALSO_SAVED = ("defer unsupported", "failed_attempt | by students")
 
 
@@ -28,6 +39,17 @@ def labelled(path: Path) -> Iterator[tuple[str, str]]:
             name = line[1:].strip()
         elif line.strip():
             yield line, name
+
+
+def _plainest() -> Iterator[str]:
+    for do, did in (pair.split("/") for pair in _ACTS.split(", ")):
+        yield from (f"Did {who} {do}?" for who in ("anyone", "anybody", "any student", "everyone", "the kids"))
+        for who in ("Who", "Which students", "How many students"):
+            yield from (
+                f"{who} {done}?" for done in (did, f"didn't {do}", f"never {did}", f"{did} today", f"{did} the most")
+            )
+    for did in _IN_SPANISH.split(", "):
+        yield from (f"¿{who} {did}?" for who in ("Quién", "Alguien", "Quién no", "Qué estudiante", "Algún alumno"))
 
 
 def train_recogniser(out: Path) -> dict[str, Any]:
@@ -41,18 +63,24 @@ def train_recogniser(out: Path) -> dict[str, Any]:
         if " ; " not in one.question and one.program not in _ALSO_SAVED
         if number < _OF_ANY_KIND or ('"' not in one.program and one.program.count("|") <= 3)
     )
-    pairs += [(question, OTHER) for question in dict.fromkeys(ordinary)]
+    pairs += [(question, OTHER) for question in dict.fromkeys([*ordinary, *_plainest()])]
     texts, labels = [text for text, _ in pairs], np.array([name for _, name in pairs])
     known = sorted(term for term, uses in Counter(t for text in texts for t in set(terms(text))).items() if uses > 1)
     by_terms = term_features(texts, {term: index for index, term in enumerate(known)})
     features, is_saved = np.hstack([by_terms, embedded(texts)]), labels != OTHER
-    glance, full = LogisticRegression(C=10, max_iter=500), LogisticRegression(C=100, max_iter=500)
+    glance, full = (
+        LogisticRegression(C=10, max_iter=500),
+        MLPClassifier((96,), alpha=1e-3, learning_rate_init=3e-3, max_iter=40, random_state=0),
+    )
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     guessed = cross_val_predict(full, features, labels, cv=folds, method="predict_proba")
     glance.fit(by_terms, is_saved)
     full.fit(features, labels)
     for_saved = np.append(glance.coef_, glance.intercept_)
-    weights = {"glance": np.stack([0 * for_saved, for_saved]), "full": np.c_[full.coef_, full.intercept_]}
+    weights = {
+        "glance": np.stack([0 * for_saved, for_saved]),
+    }
+    weights |= {f"layer{n}": np.c_[w.T, b] for n, (w, b) in enumerate(zip(full.coefs_, full.intercepts_, strict=True))}
     out.mkdir(parents=True, exist_ok=True)
     card = {"names": json.dumps(full.classes_.tolist()), "terms": json.dumps(known)}
     save_file(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from lessonlens.archive.records import Records
 from lessonlens.evaluators.suite import metrics, pairs, plots
-from lessonlens.evaluators.suite.trials import OPEN_POLICY, Trials
+from lessonlens.evaluators.suite.trials import Trials
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 from lessonlens.workflows.api import LessonLens
@@ -35,8 +35,6 @@ def evaluate(lens: LessonLens, folder: Path | None, out: Path, lessons: int, see
         raise InputError(f"{out}: {error.strerror}") from error
     with tempfile.TemporaryDirectory() as scratch:
         system, truth, ungated, importer = (_like(lens, Path(scratch, name)) for name in "abcd")
-        for other in (truth, ungated):
-            other.archive.policy_file.write_text(OPEN_POLICY, encoding="utf-8")
         trials = Trials(system, truth, ungated)
         chosen = (
             pairs.in_folder(folder, importer)

@@ -42,13 +42,20 @@ def _questions() -> Iterator[tuple[str, str, str]]:
 class Trials:
     def __init__(self, system: LessonLens, truth: LessonLens, ungated: LessonLens) -> None:
         self._system, self._truth, self._ungated = system, truth, ungated
+        ungated.archive.policy_file.write_text(OPEN_POLICY)
         self._coded: Lesson | None = None
         self._golds: dict[str, Answer] = {}
         self.tables: dict[str, list[Row]] = defaultdict(list)
 
     def add(self, pair: Pair) -> None:
         if pair.coded is not self._coded:
-            self._coded, self._golds = pair.coded, {}
+            self._coded, self._golds, rules = pair.coded, {}, self._system.asker.library.rules
+            # A coder's own judgements are the measure as they stand. The rules' are held to the policy on both sides.
+            has_judgements = any(
+                rule.of("alert") and name in pair.coded.header.observed for name, rule in rules.items()
+            )
+            sources = 1 if has_judgements else self._system.archive.policy.alerts.sources
+            self._truth.archive.policy_file.write_text(OPEN_POLICY.replace("sources = 1", f"sources = {sources}"))
             _store(self._truth, pair.coded)
         for lens in (self._system, self._ungated):
             _store(lens, pair.detected)
