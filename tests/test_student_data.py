@@ -141,10 +141,16 @@ def test_a_students_export_has_their_data_and_no_classmates_name(used):
     talk = next(one for one in data["lessons"] if one["lesson"] == "talk")
     assert "four pieces" in talk["facts"][0]["value"]
     assert any(fact["value"] == "SANAA's idea helped." for fact in talk["mentioned_in"])
-    assert "difficulty" in [construct["rule"] for construct in talk["constructs"]]
     assert (len(data["lessons"]), len(data["pins"])) == (2, 1)
     assert data["exchanges"] and data["audit"]
     assert not any(name in json.dumps(data, ensure_ascii=False) for name in ("Oli", "Rocío", "Yara"))
+
+
+def test_an_export_has_the_alerts_that_the_policy_shows_and_no_others(cases):
+    lessons = cases.export_student("Theo")["lessons"]
+    assert {one["lesson"]: one["constructs"][0]["rule"] for one in lessons if one["constructs"]} == {
+        "triangle-proof": "confusion_candidate"
+    }
 
 
 def test_pseudonyms_keep_the_figures_and_no_name(used, tmp_path):

@@ -117,10 +117,9 @@ def erase(
         typer.confirm("Erase them for good?", abort=True, err=True)
     erased = lens.erase(name, class_name, also or (), lesson)
     say(f"Erased. Lessons that they were in: {erased.lessons}. Others that mentioned them: {erased.mentioned_in}.")
-    for other in erased.maybe_also_in:
-        say(
-            f"Somebody of a like name in “{other}” was left alone. If it is them, erase them with --lesson.", error=True
-        )
+    if others := erased.maybe_also_in:
+        where = ", ".join(others[:10]) + f" and {len(others) - 10} more" * (len(others) > 10)
+        say(f"Somebody of a like name was left alone in: {where}. If it is them, erase them with --lesson.", error=True)
     for file in erased.left_in:
         say(f"The name is still in your own {file}; edit that file.", error=True)
 

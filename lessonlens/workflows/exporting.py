@@ -77,11 +77,12 @@ def _in_lesson(archive: Archive, asker: Asker, student: Student, lesson: str) ->
 
 
 def _constructs(asker: Asker, lesson: str, person: Person) -> Iterator[dict[str, Any]]:
-    """As the policy lets a teacher see them."""
+    """The judgements about them, as the policy lets a teacher see those."""
     people = asker.reasoner((), lesson).lessons.people.filter(key=person.key)
     for label in people["person"]:
         for name, rule in asker.library.rules.items():
-            if rule.subject is None and (found := asker.run(f"{name} | by {Text(label)}", lesson).derived):
+            is_a_judgement = rule.of("alert") or rule.is_recommendation
+            if is_a_judgement and (found := asker.run(f"{name} | by {Text(label)}", lesson).derived):
                 moments = [fact.model_dump(exclude={"lesson", "rule", "person"}) for fact in found if fact.rule == name]
                 yield {"rule": name, "meaning": rule.meaning, "moments": moments}
 

@@ -58,6 +58,7 @@ def degraded(lesson: Lesson, noise: float, missing: str, sharpness: float = 1, s
         name for name in header.observed if name not in CODED and (missing == "nothing" or name not in SEEN)
     ]
     header.misses = {act: round(unseen[act] / len(theirs[act]), 4) for act in SAID}
+    header.misses |= {name: round(unseen[name] / len(theirs["claim"]), 4) for name in SEEN if unseen[name]}
     facts = [fact.model_copy(update={"id": f"f{number}"}) for number, fact in enumerate(facts, 1)]
     if missing == MISSING[2]:
         header.duration = None

@@ -1,6 +1,5 @@
 """Each lesson twice: as it was coded, and as LessonLens finds it without the codes."""
 
-import csv
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,8 +14,9 @@ from lessonlens.perception.grounding import perceive
 from lessonlens.perception.labels import Labels, sheet_labels
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.coded_text import read_coded_text
+from lessonlens.perception.readers.columns import tables
 from lessonlens.perception.readers.fact_files import read_fact_file
-from lessonlens.perception.readers.files import read_lines
+from lessonlens.perception.readers.files import read_grids, read_lines, tidy
 from lessonlens.perception.recordings.kinds import is_a_recording
 from lessonlens.perception.source import Source
 from lessonlens.perception.speech_acts import predicates
@@ -80,15 +80,17 @@ def in_folder(folder: Path, scratch: LessonLens) -> Iterator[Pair]:
 
 
 def _fields(path: Path) -> dict[str, dict[str, str]]:
-    lines = read_lines(path) if path.exists() else ["lesson"]
-    delimiter = max(",;\t", key=lines[0].count)
-    rows = [
-        {str(k).strip().lower(): str(v).strip() for k, v in row.items() if v}
-        for row in csv.DictReader(lines, delimiter=delimiter)
-    ]
-    if any("lesson" not in row for row in rows if row):
-        raise InputError(f"{path}: it needs a first row of headings, with a Lesson column that holds each file's name")
-    return {row.pop("lesson"): row for row in rows if row}
+    if not path.exists():
+        return {}
+    if (table := next(tables(read_grids(path), {"lesson": "lesson|file"}, "lesson"), None)) is None:
+        raise InputError(f"{path}: it needs a column headed Lesson, with each file's name")
+    fields = {
+        index: name.lower() for index, name in enumerate(table.header) if name and index != table.columns["lesson"]
+    }
+    return {
+        table.text(row, "lesson"): {fields[n]: tidy(cell) for n, cell in enumerate(row) if n in fields and tidy(cell)}
+        for _, row in table.rows
+    }
 
 
 def _with_and_without(path: Path, transcript: Transcript, labels: dict[int, Labels]) -> tuple[Lesson, Lesson]:
