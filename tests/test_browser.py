@@ -242,7 +242,7 @@ def test_insights_confirming_rating_and_erasing(visit, cases):
     page.get_by_role("button", name="Confirm: Theo").click()
     expect(answer.locator(".headline")).to_have_text("Theo.")
     expect(page.locator("#review")).to_contain_text("Confirmed")
-    expect(page.get_by_role("heading", name="Who kept struggling?")).to_be_visible()
+    expect(page.get_by_role("heading", name="What did they get wrong?")).to_be_visible()
     answer.get_by_role("button", name="Useful", exact=True).click()
     expect(answer.get_by_role("button", name="Useful", exact=True)).to_have_attribute("aria-pressed", "true")
     expect(ask(page, "Summarise this lesson")).to_contain_text("To try next time")

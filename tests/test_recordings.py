@@ -94,6 +94,15 @@ def test_bad_files_are_named_with_their_cause(empty, spoken, tmp_path):
     assert empty.run("turn | count", "mute").reason == "not_observed"
 
 
+@pytest.mark.parametrize("kind", ["wav", "flac"])
+def test_a_file_that_was_cut_short_says_so(spoken, tmp_path, kind):
+    path = write_media(tmp_path / f"cut.{kind}", spoken.sound)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with Media(path) as media:
+        assert media.sound_length < 20
+        assert "cut short" in media.warnings[0]
+
+
 def test_an_interrupted_import_leaves_nothing(empty, spoken):
     def interrupt(step, share):
         if step == "Keeping a copy to play":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from lessonlens.rules.loading import Library, built_in_names
 from lessonlens.schema.answers import Answer
@@ -86,7 +86,13 @@ def insights(run: Run, library: Library) -> dict[str, list[tuple[str, Answer]]]:
     for rule in library.rules.values():
         if rule.name not in (*asked, *built_in_names()):
             sections.setdefault(rule.section, []).append((rule.plural.capitalize(), run(rule.name)))
-    return {title: cards for title, cards in sections.items() if cards}
+    return {title: _merged(cards) for title, cards in sections.items() if cards}
+
+
+def _merged(cards: list[tuple[str, Answer]]) -> list[tuple[str, Answer]]:
+    """Neighbours that are deferred in the same words share a card."""
+    runs = [list(run) for _, run in groupby(cards, key=lambda card: card[1].text if card[1].reason else card[0])]
+    return [(" ".join(title for title, _ in run), run[0][1]) for run in runs]
 
 
 def suggestions(run: Run, across_lessons: bool) -> list[tuple[str, str]]:

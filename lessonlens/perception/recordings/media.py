@@ -2,8 +2,9 @@
 
 import tempfile
 import threading
+import wave
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -40,7 +41,7 @@ class Media:
         with self._opened() as container:
             self.has_sound = bool(container.streams.audio)
             self.has_picture = (film := _film(container)) is not None
-            self._stated = (container.duration or 0) / av.time_base
+            self._stated = max((container.duration or 0) / av.time_base, _stated_by_a_wav(path))
             if film and film.width * film.height > _MOST_PIXELS:
                 raise InputError(f"{path}: its picture is over the limit of 8K")
         if not self.has_sound and not self.has_picture:
@@ -163,6 +164,15 @@ class Media:
 def _film(container: InputContainer) -> av.VideoStream | None:
     """A song's cover is a video stream too."""
     return next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)
+
+
+def _stated_by_a_wav(path: Path) -> float:
+    """FFmpeg takes a WAV's length from its size, and so can't tell that it was cut short."""
+    with suppress(wave.Error, EOFError, RuntimeError, ZeroDivisionError), wave.open(str(path)) as file:
+        # One that was streamed states the largest size that there is.
+        if file.getnframes() * file.getnchannels() * file.getsampwidth() < 2**31 - 2**16:
+            return float(file.getnframes() / file.getframerate())
+    return 0
 
 
 def _zero(container: InputContainer) -> float:
