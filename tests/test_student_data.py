@@ -24,6 +24,7 @@ FIGURES = [
     "help_request | per student | count",
     "praise | recipient | per student | count",
     "turn | preceded_by (turn | by teacher) | per student | count",
+    "peer_response | per student | count",
 ]
 
 
@@ -218,6 +219,11 @@ def test_two_erased_students_stay_two_turns_after_a_correction(school):
         school.erase(name)
     school.correct_speakers("a", roles={"Ms. Roy": "teacher"})
     assert school.run("turn | count", "a").value == 6
+
+
+def test_a_reply_to_an_erased_student_is_still_a_reply(school):
+    school.erase("Ana Price")
+    assert school.run('peer_response | by "Lee" | count', "a").value == 1
 
 
 def test_a_name_is_erased_from_a_class_list_a_key_and_what_outlives_its_lesson(empty, tmp_path):

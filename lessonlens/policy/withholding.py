@@ -24,17 +24,14 @@ class Withheld:
     @property
     def notes(self) -> list[str]:
         notes = [f"Some possible alerts are withheld: {'; or '.join(self.reasons)}."] * bool(self.reasons)
-        one = self.waiting == 1
-        suggestions = "1 suggestion about a student waits" if one else f"{self.waiting} suggestions about students wait"
-        return notes + [f"{suggestions} for a teacher; {_HOW.replace('them', 'it') if one else _HOW}."] * bool(
-            self.waiting
-        )
+        waiting = f"Suggestions about students wait for a teacher ({self.waiting}); {_HOW}."
+        return notes + [waiting] * bool(self.waiting)
 
     def deferral(self) -> Deferral:
-        is_policy = self.waiting or ONE_SOURCE in self.reasons
-        second = " A second source, such as video or an observer's coding, would have to agree."
+        second = ["A second source, such as video or an observer's coding, would have to agree."]
+        needs_one = ONE_SOURCE in self.reasons
         return Deferral(
-            "policy" if is_policy else "low_support", " ".join(self.notes) + second * (ONE_SOURCE in self.reasons)
+            "policy" if self.waiting or needs_one else "low_support", " ".join(self.notes + second * needs_one)
         )
 
 

@@ -19,7 +19,7 @@ def _grouped(world: World, frame: pl.LazyFrame) -> pl.LazyFrame:
 def answering(world: World, facts: Facts, others: Facts) -> Facts:
     """Those whose previous turn holds one of the others, by somebody else, who becomes their recipient."""
     earlier = others.frame.select(*LESSON, previous_turn="turn", cited="row", to="person", to_role="role")
-    pairs = facts.frame.join(earlier, on=[*LESSON, "previous_turn"]).filter(pl.col("to") != pl.col("person"))
+    pairs = facts.frame.join(earlier, on=[*LESSON, "previous_turn"]).filter(pl.col("to").ne_missing(pl.col("person")))
     frame = pairs.unique(FACT).with_columns(recipient="to", recipient_role="to_role").drop("cited", "to", "to_role")
     return replace(facts, frame=frame).linked(pairs, others)
 
