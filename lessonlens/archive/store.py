@@ -73,7 +73,6 @@ class Archive:
                 f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
                 "upgrade LessonLens"
             )
-        self.expire()
 
     @property
     def policy(self) -> Policy:

@@ -27,7 +27,7 @@ def rules(
     archive: ArchiveOption = None,
 ) -> None:
     """Check and list the rules and questions: the built-in ones, and those in the archive's rules folder."""
-    from lessonlens.rules.loading import built_in_files, load_library
+    from lessonlens.rules.loading import built_in_files, library_of
     from lessonlens.workflows.exporting import private_file
 
     store = open_lens(context, archive).archive
@@ -37,7 +37,7 @@ def rules(
             if not (store.rules_folder / path.name).exists():
                 with private_file(store.rules_folder / path.name, "x") as file:
                     file.write(path.read_text(encoding="utf-8"))
-    library = load_library(store.rule_files(), tuple(store.policy.alerts.never))
+    library = library_of(store)
     for rule in sorted(library.rules.values(), key=lambda rule: rule.section):
         kind = " (alert)" if rule.of("alert") else " (recommendation)" * rule.is_recommendation
         say(f"{rule.name}{kind}: {rule.meaning or rule.plural} [{rule.place}]")
@@ -56,10 +56,10 @@ def policy(
     if defaults:
         print(DEFAULTS.read_text(encoding="utf-8"), end="")
         return
-    from lessonlens.rules.loading import load_library
+    from lessonlens.rules.loading import library_of
 
     store = open_lens(context, archive).archive
-    load_library(store.rule_files(), tuple(store.policy.alerts.never))
+    library_of(store)
     for section, values in store.policy.model_dump(exclude_none=True).items():
         print(
             f"[{section}]",

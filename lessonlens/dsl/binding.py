@@ -6,7 +6,7 @@ import polars as pl
 
 from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import TEXT_KINDS, Kind
-from lessonlens.dsl.lesson_set import Activity, LessonSet
+from lessonlens.dsl.lesson_set import LANGUAGE, Activity, LessonSet
 from lessonlens.dsl.needs import unanswerable, unobserved
 from lessonlens.linking.activities import matching_activities, names_an_activity, ordinal, subject_of
 from lessonlens.linking.languages import language_of
@@ -120,7 +120,7 @@ def _bind_language(kind: Kind, text: str, lessons: LessonSet, bindings: Bindings
     language = language_of(text)
     if language is None:
         raise Deferral("unknown_name", f"I don't know a language called “{text}”. Try its tag, such as “es”.")
-    spoken = lessons.facts.filter(pl.col("language").str.to_lowercase().str.extract("^([a-z]+)") == language[0])
+    spoken = lessons.facts.filter(language[0] == LANGUAGE)
     return spoken["row"].to_list(), language[1]
 
 

@@ -50,6 +50,9 @@ class Call:
             if isinstance(argument, Call):
                 yield from argument.walk()
 
+    def predicates(self) -> set[str]:
+        return {name for call in self.walk() for name in call.type.predicates}
+
     def literals(self) -> Iterator[Literal]:
         return (argument for call in self.walk() for argument in call.arguments if isinstance(argument, Literal))
 

@@ -15,6 +15,8 @@ from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, ERASED, HIDDEN
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import QUESTIONS, VOCABULARY, Vocabulary, extended
 
+LANGUAGE = pl.col("language").str.to_lowercase().str.extract("^([a-z]+)")
+"""A fact's tag, without its region or script."""
 _TURN = ["lesson", "turn"]
 _PREDICATE = pl.col("predicate")
 _IS_TURN, _IS_ACTIVITY = _PREDICATE == "turn", _PREDICATE == "activity"
@@ -241,8 +243,7 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         for name, column in (("recipient", "person"), ("recipient_role", "role"))
     }
     position = pl.when(pl.col("turn").is_not_null()).then("row").otherwise(0)
-    tag = pl.col("language").str.to_lowercase().str.extract("^([a-z]+)")
-    taught_in = tag.filter(_IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("lesson")
+    taught_in = LANGUAGE.filter(_IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("lesson")
     return facts.select(
         *("row", "id", "lesson", "family", "predicate", "person", "role", "start", "end", "at", "gap", "quiet"),
         *("language", "text", "previous_turn", "next_turn", "confidence", "kind_confidence"),
@@ -260,7 +261,7 @@ def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
         could_be_anyones=pl.col("person").is_null() & ~pl.col("key").is_in(HIDDEN).fill_null(False),
         speaker="person",
         value_code=pl.when(pl.col("turn").is_null()).then(said.str.to_lowercase().hash()),
-        other_language=(tag != taught_in).fill_null(False) & (tag != "und"),
+        other_language=(taught_in != LANGUAGE).fill_null(False) & (LANGUAGE != "und"),
         caution=pl.lit(None, pl.String),
         **recipients,
     )

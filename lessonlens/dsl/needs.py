@@ -39,7 +39,7 @@ _MISSING = {
 
 
 def recorded_predicates(call: Call, lessons: LessonSet) -> set[str]:
-    return {part for step in call.walk() for name in step.type.predicates for part in lessons.vocabulary[name].recorded}
+    return {part for name in call.predicates() for part in lessons.vocabulary[name].recorded}
 
 
 def unobserved(predicate: str, lessons: LessonSet) -> dict[str, str]:

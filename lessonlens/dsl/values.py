@@ -110,6 +110,26 @@ def settled(plan: pl.LazyFrame) -> pl.LazyFrame:
     return plan.collect(engine="in-memory").lazy()
 
 
+def nearest_partners(
+    left: pl.LazyFrame, right: pl.LazyFrame, same: list[str], looks_back: bool, within: float | None = None
+) -> pl.LazyFrame:
+    """By `time`, with exact matches first. Only the nearest matters, so this is a sorted join and not a product."""
+    left, right = (frame.drop_nulls().sort("time") for frame in (left, right))
+    return pl.concat(
+        left.join_asof(
+            right,
+            on="time",
+            by=same,
+            strategy="backward" if looks_back else "forward",
+            tolerance=within,
+            allow_exact_matches=exact,
+            check_sortedness=False,
+        ).filter(pl.col("cited") != pl.col("row"))
+        # An instant is its own nearest partner, so the search runs again without exact matches.
+        for exact in (True, False)
+    )
+
+
 def evidence_for(evidence: pl.LazyFrame, keys: pl.LazyFrame) -> pl.LazyFrame:
     return evidence.join(keys, on=KEY, how="semi")
 

@@ -8,6 +8,7 @@ from lessonlens.linking.names import TITLES
 from lessonlens.linking.spelling import frequency
 from lessonlens.linking.words import UNSPACED, fold, words
 
+STAND_IN = "[name]"
 _LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+|\d+")
 _CAMEL = re.compile(r"[A-Z][^A-Z]+")
 _NOT_A_NAME = TITLES | set(words("speaker student participant teacher de del la los van von der bin al el the jr"))
@@ -49,7 +50,7 @@ class Redactor:
             )
             for spelling in (*[parts, ("".join(parts),)] * is_whole, *own):
                 # A first name that two of them share could be either's.
-                self._whole[spelling] = stand_in if self._whole.get(spelling, stand_in) == stand_in else "[name]"
+                self._whole[spelling] = stand_in if self._whole.get(spelling, stand_in) == stand_in else STAND_IN
             if UNSPACED.search(name) and name not in spared:
                 # The last two characters of three are a given name.
                 self._unspaced |= dict.fromkeys([name, *[name[1:]] * (len(name) == 3 and in_parts)], stand_in)

@@ -27,7 +27,6 @@ from lessonlens.policy.reports import report
 from lessonlens.policy.support import firmness, widened
 from lessonlens.policy.withholding import speaks_of_absence, withheld
 from lessonlens.policy.wording import in_words, listed
-from lessonlens.rules.loading import predicates_in
 from lessonlens.rules.statements import Rule
 from lessonlens.schema.answers import MAX_EVIDENCE, Answer, Deferral, Reading
 
@@ -52,10 +51,10 @@ def hypotheses(program: Program, probability: float, reasoner: Reasoner) -> list
     call = check(program, reasoner.lessons.vocabulary)
     if isinstance(call, Defer):
         return [Hypothesis(REFUSALS[call.reason.name].answer(), probability)]
-    if any(is_forbidden(name, reasoner.policy) for name in reasoner.library.behind(predicates_in(call))):
+    if any(is_forbidden(name, reasoner.policy) for name in reasoner.library.behind(call.predicates())):
         return [Hypothesis(REFUSALS["policy"].answer(), probability)]
-    lessons, read, bindings = reasoner.derive(predicates_in(call)), None, Bindings()
-    rules = reasoner.library.needed(predicates_in(call))
+    lessons, read, bindings = reasoner.derive(call.predicates()), None, Bindings()
+    rules = reasoner.library.needed(call.predicates())
     try:
         bindings = bind(call, lessons)
         read = reading(call, lessons.vocabulary, bindings.labels)

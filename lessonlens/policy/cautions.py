@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from lessonlens.dsl.lesson_set import LessonSet
+from lessonlens.dsl.lesson_set import LANGUAGE, LessonSet
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.policy import Policy
 
@@ -13,11 +13,10 @@ _UNTESTED = "the detectors were not tested on this {}"
 def cautioned(lessons: LessonSet, policy: Policy) -> LessonSet:
     """What a person coded or confirmed is taken as it is."""
     heard = pl.min_horizontal("confidence", "kind_confidence")
-    tag = pl.col("language").str.to_lowercase().str.extract("^([a-z]+)")
     settings = {header.lesson: why for header in lessons.headers if (why := _untested(header, policy))}
     caution = pl.coalesce(
         pl.when(heard < policy.recognition.weak_below).then(pl.lit(WEAK)),
-        pl.when(~tag.is_in([*map(str.lower, policy.tested["language"]), "und"])).then(
+        pl.when(~LANGUAGE.is_in([*map(str.lower, policy.tested["language"]), "und"])).then(
             pl.lit(_UNTESTED.format("language"))
         ),
         pl.col("lesson").replace_strict(settings, default=None, return_dtype=pl.String),

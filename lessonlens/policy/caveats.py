@@ -29,7 +29,7 @@ def caveats(call: Call, reads: set[str], outcome: Outcome, bindings: Bindings, l
             where = "here" if everywhere else f"in {outcome.unmarked_lessons} of these lessons; ask about one lesson"
             raise Deferral("unknown_name", f"The moment that “before” or “after” refers to never happens {where}.")
     if outcome.unattributed:
-        names = {name for step in call.walk() for name in step.type.predicates}
+        names = call.predicates()
         what = lessons.vocabulary[names.pop()].plural if len(names) == 1 else "moments"
         verb = "has" if outcome.unattributed == 1 else "have"
         caveats.append(f"This is among named speakers: {outcome.unattributed} of the {what} {verb} an unnamed speaker.")

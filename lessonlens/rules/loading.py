@@ -6,6 +6,7 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from lessonlens.archive.store import Archive
 from lessonlens.dsl.checker import Call, check
 from lessonlens.dsl.declarations import Kind
 from lessonlens.dsl.operators.sources import ROLES
@@ -37,7 +38,7 @@ class Library:
                 found.add(name)
                 clauses = self.rules[name].clauses if name in self.rules else []
                 for clause in (clause for clause in clauses if not keywords or clause.keyword in keywords):
-                    left += predicates_in(self.calls[name, clause])
+                    left += self.calls[name, clause].predicates()
         return found
 
     def needed(self, names: Iterable[str]) -> list[Rule]:
@@ -45,12 +46,12 @@ class Library:
         return [rule for rule in self.rules.values() if rule.name in behind]
 
 
-def predicates_in(call: Call) -> set[str]:
-    return {name for step in call.walk() for name in step.type.predicates}
-
-
 def built_in_files() -> list[Path]:
     return [BUILT_IN / f"{name}.rules" for name in _ORDER]
+
+
+def library_of(archive: Archive) -> Library:
+    return load_library(archive.rule_files(), tuple(archive.policy.alerts.never))
 
 
 def built_in_names() -> set[str]:
@@ -126,7 +127,7 @@ def _checked(program: Program, clause: Clause, vocabulary: Vocabulary) -> Call:
 def _in_order(rules: Mapping[str, Rule], calls: Mapping[tuple[str, Clause], Call]) -> dict[str, Rule]:
     sorter = TopologicalSorter({name: set[str]() for name in rules})
     for (name, _), call in calls.items():
-        sorter.add(name, *sorted(predicates_in(call) & rules.keys()))
+        sorter.add(name, *sorted(call.predicates() & rules.keys()))
     try:
         return {name: rules[name] for name in sorter.static_order()}
     except CycleError as error:
@@ -139,7 +140,7 @@ def _check_the_rest(library: Library) -> None:
         if not rule.of("when", "also"):
             raise InputError(f"{rule.place}: the rule needs a `when` or an `also`")
         for clause in rule.of("alert"):
-            shown = library.needed(predicates_in(library.calls[rule.name, clause]))
+            shown = library.needed(library.calls[rule.name, clause].predicates())
             if any(other.of("alert") or other.is_recommendation for other in shown):
                 raise InputError(f"{clause.place}: what is shown in place of an alert must be plain observation")
     for question in library.questions.values():

@@ -18,7 +18,7 @@ from lessonlens.policy.answering import answer_to, hypotheses
 from lessonlens.policy.gate import Hypothesis, Pool, decide
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden, topics_of
-from lessonlens.rules.loading import Library, load_library
+from lessonlens.rules.loading import Library, library_of
 from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.schema.answers import Answer, Deferral
 from lessonlens.schema.errors import InputError, ModelError
@@ -38,7 +38,7 @@ class Asker:
 
     @property
     def library(self) -> Library:
-        return load_library(self._archive.rule_files(), tuple(self._archive.policy.alerts.never))
+        return library_of(self._archive)
 
     def forget(self) -> None:
         self._reasoners.cache_clear()

@@ -11,7 +11,7 @@ from lessonlens.archive.erasure import mentions
 from lessonlens.archive.records import Event, Records
 from lessonlens.archive.store import Archive
 from lessonlens.dsl.syntax import Text
-from lessonlens.linking.redaction import Redactor
+from lessonlens.linking.redaction import STAND_IN, Redactor
 from lessonlens.linking.words import fold
 from lessonlens.perception.overrides import Overrides
 from lessonlens.perception.speakers import is_a_stand_in
@@ -98,7 +98,7 @@ def write_with_pseudonyms(archive: Archive, out: Path, lessons: Sequence[str] = 
     random.SystemRandom().shuffle(identities)
     numbers = {identity: number for number, identity in enumerate(identities, 1)}
     classes = {name: f"Class {n}" for n, name in enumerate(sorted({h.class_name or "" for h in headers.values()}), 1)}
-    everyone = dict.fromkeys((p.name for h in headers.values() for p in h.people if p.name != ERASED), "[name]")
+    everyone = dict.fromkeys((p.name for h in headers.values() for p in h.people if p.name != ERASED), STAND_IN)
     strangers = Redactor(everyone)
     for number, lesson_id in enumerate(chosen, 1):
         lesson = archive.lesson(lesson_id)

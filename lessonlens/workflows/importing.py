@@ -142,17 +142,8 @@ def _import(
         LessonHeader(lesson=wanted)
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
-    alone = archive.find(wanted)
-    if (
-        alone
-        and any(
-            take.path.name == r.file and alone.fingerprint.startswith(r.key)
-            for take in options.takes
-            for r in alone.header.recorded_with
-        )
-        and alone.fingerprint != fingerprint
-    ):
-        options = replace(options, replace=True)  # a transcript has joined the recording that this lesson came from
+    if _joins_its_recording(archive.find(wanted), fingerprint, options.takes):
+        options = replace(options, replace=True)
     lesson_id, existing = _place(archive, wanted, fingerprint, options.replace, written)
     if existing and not options.replace:
         has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
@@ -203,6 +194,14 @@ def _import(
     turns = sum(fact.predicate == "turn" for fact in lesson.facts)
     status: Literal["imported", "replaced"] = "replaced" if existing else "imported"
     return Imported(path, status, lesson_id, turns, messages, speakers, what_is_seen(header))
+
+
+def _joins_its_recording(entry: Entry | None, fingerprint: str, takes: Sequence[Take]) -> bool:
+    """The lesson came from a recording alone, and that recording now comes with a transcript."""
+    if entry is None or entry.fingerprint == fingerprint:
+        return False
+    came_from = {one.file for one in entry.header.recorded_with if entry.fingerprint.startswith(one.key)}
+    return any(take.path.name in came_from for take in takes)
 
 
 def who_is_who(header: LessonHeader) -> str:

@@ -37,11 +37,11 @@ def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
     days, records = archive.policy.retention.fact_days, Records(archive)
     for lesson in records.imported_before(time.time() - days * 86400) if days else ():
         if entry := archive.find(lesson):
-            from lessonlens.linking.redaction import Redactor
+            from lessonlens.linking.redaction import STAND_IN, Redactor
             from lessonlens.workflows.correcting import header_with_everyone
 
             names = (person.name for person in header_with_everyone(archive, entry).people if person.role != "teacher")
-            nameless = Redactor(dict.fromkeys(names, "[name]"))(lesson)
+            nameless = Redactor(dict.fromkeys(names, STAND_IN))(lesson)
             records.keep(replace(aggregate(asker(), entry.header), lesson=nameless))
             archive.delete([lesson])
             hand_over(archive, lesson, nameless)

@@ -7,7 +7,7 @@ from functools import cached_property
 from lessonlens.archive.erasure import mentions
 from lessonlens.archive.store import Archive
 from lessonlens.linking.names import matching_names
-from lessonlens.linking.redaction import Redactor
+from lessonlens.linking.redaction import STAND_IN, Redactor
 from lessonlens.linking.words import words
 from lessonlens.perception.speakers import is_a_stand_in, label_key
 from lessonlens.schema.errors import InputError
@@ -15,7 +15,6 @@ from lessonlens.schema.facts import ERASED
 from lessonlens.schema.lessons import LessonHeader, Person
 from lessonlens.workflows.correcting import header_with_everyone, stored_source
 
-STAND_IN = "[name]"
 Listed = tuple[LessonHeader, Person]
 
 

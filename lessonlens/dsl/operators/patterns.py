@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from lessonlens.dsl.declarations import Kind, condition
-from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, World
+from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, World, nearest_partners
 
 untaught = partial(condition, taught=False)
 _START, _END = pl.col("start"), pl.col("end")
@@ -25,20 +25,10 @@ def in_other_language(world: World, facts: Facts) -> Facts:
 
 
 def _nearest_own(facts: Facts, others: Facts, edge: pl.Expr, looks_back: bool, holds: pl.Expr) -> Facts:
-    left = facts.frame.select(*MEMBER, "row", "start", "end", time=edge).drop_nulls().sort("time")
-    right = others.frame.select(*MEMBER, cited="row", time=_START, since=_START, till=_END).drop_nulls().sort("time")
-    pairs = [
-        left.join_asof(
-            right,
-            on="time",
-            by=MEMBER,
-            strategy="backward" if looks_back else "forward",
-            allow_exact_matches=exact,
-            check_sortedness=False,
-        ).filter(holds, pl.col("cited") != pl.col("row"))
-        for exact in (True, False)
-    ]
-    return facts.linked(pl.concat(pairs).unique(FACT, keep="first", maintain_order=True), others)
+    left = facts.frame.select(*MEMBER, "row", "start", "end", time=edge)
+    right = others.frame.select(*MEMBER, cited="row", time=_START, since=_START, till=_END)
+    pairs = nearest_partners(left, right, MEMBER, looks_back).filter(holds)
+    return facts.linked(pairs.unique(FACT, keep="first", maintain_order=True), others)
 
 
 @untaught("in_or_after_own", Kind.FACTS, Kind.TIME, reads="during or within {2} after their own {1}", needs={"ends"})

@@ -3,7 +3,7 @@
 import polars as pl
 
 from lessonlens.dsl.declarations import Kind, condition, operator
-from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, World
+from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, World, nearest_partners
 
 
 def _adjacent(facts: Facts, others: Facts, ahead: str, behind: str) -> Facts:
@@ -30,24 +30,10 @@ def preceded_by(world: World, facts: Facts, others: Facts) -> Facts:
 
 
 def _soon(facts: Facts, others: Facts, seconds: float, same: list[str], others_first: bool) -> Facts:
-    """Only the nearest partner matters, so this is a sorted join and not a product."""
     mine, theirs = ("start", "end") if others_first else ("end", "start")
-    left = facts.frame.select(*same, "row", time=mine).drop_nulls().sort("time")
-    right = others.frame.select(*same, cited="row", time=theirs).drop_nulls().sort("time")
-    pairs = [
-        left.join_asof(
-            right,
-            on="time",
-            by=same,
-            strategy="backward" if others_first else "forward",
-            tolerance=seconds + 1e-7,
-            allow_exact_matches=exact,
-            check_sortedness=False,
-        ).filter(pl.col("cited") != pl.col("row"))
-        # An instant is its own nearest partner, so the search runs again without exact matches.
-        for exact in (True, False)
-    ]
-    return facts.linked(pl.concat(pairs), others)
+    left = facts.frame.select(*same, "row", time=mine)
+    right = others.frame.select(*same, cited="row", time=theirs)
+    return facts.linked(nearest_partners(left, right, same, others_first, seconds + 1e-7), others)
 
 
 @condition("soon_after", Kind.FACTS, Kind.TIME, reads="within {2} after {1}", needs={"ends"})
