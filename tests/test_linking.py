@@ -11,7 +11,7 @@ from lessonlens.linking.scope import split_scope
 from lessonlens.linking.spelling import Lexicon
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.schema.answers import Deferral
-from lessonlens.schema.lessons import LessonHeader
+from lessonlens.schema.lessons import Lesson, LessonHeader
 from lessonlens.schema.vocabulary import extended
 
 NAMES = ["Will", "Hope", "Mary-Jane Ortiz", "José", "美玲", "Alexander", "Ms. Tanaka"]
@@ -20,6 +20,13 @@ LEXICON = Lexicon(question_words())
 LESSONS = [
     LessonHeader(lesson=f"maths-{n}", date=day) for n, day in enumerate(["2026-09-28", "2026-10-05", "2026-10-12"], 1)
 ]
+
+
+@pytest.fixture
+def listing(empty):
+    for header in LESSONS:
+        empty.archive.store(Lesson(header, []), "")
+    return empty.archive.listing
 
 
 @pytest.mark.parametrize(
@@ -89,7 +96,7 @@ def test_a_topic_matches_its_inflections_and_translation_but_not_its_neighbours(
         "Creo que las nubes están llenas porque el agua sube mucho cuando hace calor.",
         "Tengo hambre y quiero comer ahora.",
     ]
-    index = TopicIndex(pl.DataFrame({"language": "en", "row": range(len(said)), "text": said}))
+    index = TopicIndex(pl.DataFrame({"language": "en", "part": 0, "row": range(len(said)), "text": said}))
     topics = ("estimation", "the number line", "numerator", "cloud", "denominater")
     assert [index.mentions(topic).rows["row"].to_list() for topic in topics] == [[0], [1], [], [2, 3], [1]]
 
@@ -112,9 +119,9 @@ def test_a_topic_matches_its_inflections_and_translation_but_not_its_neighbours(
         ("Who spoke in the first class discussion?", 0, "Who spoke in the first class discussion?", ()),
     ],
 )
-def test_dates_and_lesson_names_choose_the_lessons(question, current, rest, scope):
+def test_dates_and_lesson_names_choose_the_lessons(listing, question, current, rest, scope):
     header = None if current is None else LESSONS[current]
-    found = split_scope(question, header, lambda: LESSONS, datetime.date(2026, 10, 13))
+    found = split_scope(question, header, listing, datetime.date(2026, 10, 13))
     assert (found[0].strip(), found[1]) == (rest, scope)
 
 
@@ -128,6 +135,6 @@ def test_dates_and_lesson_names_choose_the_lessons(question, current, rest, scop
         "Who spoke, except on October 5?",
     ],
 )
-def test_a_date_that_cannot_be_settled_is_not_guessed(question):
+def test_a_date_that_cannot_be_settled_is_not_guessed(listing, question):
     with pytest.raises(Deferral):
-        split_scope(question, None, lambda: LESSONS, datetime.date(2026, 10, 13))
+        split_scope(question, None, listing, datetime.date(2026, 10, 13))

@@ -183,7 +183,7 @@ def test_topics_match_by_translation_and_paraphrase_but_not_their_neighbours():
     found = {"translation": [], "paraphrase": [], "sibling": [], "foreign-sibling": []}
     for line in (Path(__file__).parent / "language/topics.tsv").read_text(encoding="utf-8").splitlines():
         kind, topic, language, sentence = line.split("\t")
-        index = TopicIndex(pl.DataFrame({"row": [0], "text": [sentence], "language": [language]}))
+        index = TopicIndex(pl.DataFrame({"row": [0], "part": 0, "text": [sentence], "language": [language]}))
         found[kind].append(index.mentions(topic).rows.height)
     assert sum(found["translation"]) >= 95 and sum(found["paraphrase"]) >= 12
     assert sum(found["sibling"] + found["foreign-sibling"]) <= 3

@@ -146,7 +146,7 @@ def test_where_the_teacher_cannot_be_told_the_import_says_how_to_name_them(empty
 
 
 def test_a_hub_chat_model_writes_under_the_grammar_in_process(lens):
-    attempt = solve(lens.asker.prepare("Which students made a claim?", "small", None, HubChatModel(CHAT_MODEL)))
+    attempt = solve(lens.asker.prepare("Which students made a claim?", "small", None, HubChatModel(CHAT_MODEL))[0])
     (candidate,) = attempt.candidates
     assert advanced(matcher_for(attempt.task.grammar), candidate.written).is_accepting()
     assert 0 < candidate.probability <= 1

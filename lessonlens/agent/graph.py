@@ -7,10 +7,12 @@ from functools import cache
 from typing import Any
 
 from lessonlens.agent.backends.interface import Backend, Candidate, Failure
+from lessonlens.agent.plausibility import across
 from lessonlens.agent.task import Task, make_task
 from lessonlens.dsl.syntax import Program, ProgramError
 from lessonlens.linking.question import KnownNames
 from lessonlens.linking.spelling import Lexicon
+from lessonlens.linking.splits import Split
 from lessonlens.policy.gate import Hypothesis
 
 MAX_REPAIRS = 2
@@ -30,6 +32,7 @@ class Attempt:
     backend: Backend
     run: Callable[[Program, float], list[Hypothesis]]
     previous: Program | None = None
+    split: Split | None = None
     task: Task | None = None
     follows_up: bool = False
     rounds: int = 0
@@ -70,7 +73,9 @@ def _check(state: Attempt) -> Update:
     scope = state.scope or (state.previous.scope if state.previous and state.follows_up else ())
     for candidate in state.candidates:
         try:
-            programs.append((candidate, replace(state.task.accept(candidate.written), scope=scope)))
+            programs.append(
+                (candidate, replace(across(state.task.accept(candidate.written), state.split), scope=scope))
+            )
         except ProgramError as error:
             failures.append(Failure(candidate.written, str(error)))
     return {"programs": programs, "failures": failures}

@@ -5,7 +5,8 @@ from typing import Any
 
 from lessonlens.dsl.checker import Call, Literal
 from lessonlens.dsl.declarations import Kind
-from lessonlens.dsl.syntax import Pipeline, Program, ProgramError, Stage, Word
+from lessonlens.dsl.syntax import Pipeline, Program, ProgramError, Quantity, Stage, Word
+from lessonlens.linking.splits import Split
 from lessonlens.schema.vocabulary import VOCABULARY
 
 _ABOUT_PEOPLE = ("recipient", "by", "who", "who_not", "per")
@@ -42,6 +43,32 @@ def with_recipients(program: Program, acts: Mapping[str, str]) -> Program:
         return Pipeline(node.source, tuple(stages))
 
     return program.rewritten(changed)
+
+
+def across(program: Program, split: Split | None) -> Program:
+    """From a model's program by lesson, to the one by class or by date that the question asked for."""
+    if split is None:
+        return program
+    for_each, by_lesson = Stage("for_each", (Word(split.unit),)), (Word("lesson"),)
+
+    def changed(node: Any) -> Any:
+        if not isinstance(node, Pipeline):
+            return node
+        stages: list[Stage] = []
+        for stage in node.stages:
+            stages.append(for_each if stage == Stage("per", by_lesson) else stage)
+            if stage == Stage("which", by_lesson):
+                stages[-1:] = for_each, Stage("count"), Stage("having", (Word("more_than"), Quantity(0, None)))
+            elif split.is_per_lesson and stage.name in ("count", "total") and for_each in stages:
+                stages.append(Stage("per_lesson"))
+        return Pipeline(node.source, tuple(stages))
+
+    result = program.rewritten(changed)
+    if isinstance(program.result, Pipeline) and (
+        result == program or split.is_per_lesson > ("per_lesson" in str(result))
+    ):
+        raise ProgramError("the question asks for a figure in each lesson")
+    return result
 
 
 def _names_students(stage: Stage) -> bool:

@@ -1,8 +1,14 @@
 """The catalogue's tables."""
 
-FORMAT_VERSION = 3
-# Each version has only added tables, so this also brings an older archive up to date.
-CREATE = f"""
+import sqlite3
+
+from lessonlens.archive.listing import add_to_index
+from lessonlens.schema.lessons import LessonHeader
+
+FORMAT_VERSION = 4
+OF_A_LESSON = ("exchanges", "decisions", "arrivals")
+"""The tables whose rows go when their lesson does."""
+_CREATE = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS lessons (
     id TEXT PRIMARY KEY, header TEXT NOT NULL, file TEXT NOT NULL, fingerprint TEXT NOT NULL, turns INTEGER NOT NULL
@@ -34,6 +40,31 @@ CREATE TABLE IF NOT EXISTS audit (
     action TEXT NOT NULL, lesson TEXT, question TEXT, program TEXT, model TEXT, decision TEXT, time REAL NOT NULL
 );
 CREATE INDEX IF NOT EXISTS audit_by_age ON audit (time);
+CREATE INDEX IF NOT EXISTS lessons_by_fingerprint ON lessons (fingerprint, id);
+CREATE TABLE IF NOT EXISTS listing (
+    lesson TEXT PRIMARY KEY, title TEXT, class TEXT, day TEXT NOT NULL, duration REAL, teachers TEXT NOT NULL,
+    students INTEGER NOT NULL, turns INTEGER NOT NULL, file TEXT NOT NULL,
+    folded_id TEXT NOT NULL, folded_title TEXT, searched TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS listing_by_day ON listing (day DESC, lesson, class);
+CREATE INDEX IF NOT EXISTS listing_by_class ON listing (class);
+CREATE INDEX IF NOT EXISTS listing_by_name ON listing (folded_id, folded_title);
+CREATE TABLE IF NOT EXISTS name_words (
+    word TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, word)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS name_words_by_word ON name_words (word);
+CREATE TABLE IF NOT EXISTS predicates (
+    name TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, name)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS unsettled (lesson TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
+
+
+def bring_up_to_date(database: sqlite3.Connection) -> None:
+    """Each version has only added tables, so this serves a new archive and an older one."""
+    database.executescript(_CREATE)
+    unlisted = "SELECT header, turns, file FROM lessons WHERE id NOT IN (SELECT lesson FROM listing)"
+    for header, turns, file in database.execute(unlisted).fetchall():
+        add_to_index(database, LessonHeader.model_validate_json(header), turns, file)
+    database.execute("COMMIT")

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 
 from lessonlens.archive.store import Archive
@@ -58,10 +58,12 @@ class Records:
             values = "SELECT id, ?, ?, ?, fingerprint FROM lessons WHERE id = ?"
             self._change(f"INSERT OR REPLACE INTO decisions {values}", rule, person, confirmed, lesson)
 
-    def decisions(self, lesson: str | None) -> dict[tuple[str, str, str], bool]:
-        which = "WHERE lesson = ?1" if lesson else "WHERE ?1 IS NULL"
+    def decisions(self, lessons: Sequence[str]) -> dict[tuple[str, str, str], bool]:
+        which = "WHERE lesson IN (SELECT value FROM json_each(?)) ORDER BY lesson, rule, person"
         with self._archive.connection() as database:
-            rows = database.execute(f"SELECT lesson, rule, person, confirmed FROM decisions {which}", [lesson])
+            rows = database.execute(
+                f"SELECT lesson, rule, person, confirmed FROM decisions {which}", [json.dumps(lessons)]
+            )
             return {(of, rule, person): bool(confirmed) for of, rule, person, confirmed in rows}
 
     def rate(self, exchange: int, answer: Answer, useful: bool) -> None:

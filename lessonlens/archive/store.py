@@ -11,7 +11,7 @@ import shutil
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,8 +23,9 @@ from filelock import FileLock
 from platformdirs import user_data_path
 from rapidfuzz import process
 
-from lessonlens.archive.layout import CREATE, FORMAT_VERSION
-from lessonlens.archive.tables import SCHEMA, from_table, to_table
+from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date
+from lessonlens.archive.listing import Listing, add_to_index, drop_from_index
+from lessonlens.archive.tables import from_table, to_table
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
 from lessonlens.schema.policy import Policy, parse_policy
@@ -32,6 +33,10 @@ from lessonlens.schema.policy import Policy, parse_policy
 _DAY = 86400
 _LARGEST_OWN_FILE = 2**20
 _policy = lru_cache(maxsize=8)(parse_policy)
+
+
+class DamagedError(OSError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Archive:
         self.folder = Path(folder or os.environ.get("LESSONLENS_ARCHIVE") or user_data_path("lessonlens") / "archive")
         self._catalogue = self.folder / "catalogue.sqlite"
         self._files = self.folder / "lessons"
+        self.listing = Listing(self.connection)
         self.policy_file, self.rules_folder = self.folder / "policy.toml", self.folder / "rules"
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,7 +71,7 @@ class Archive:
             with self.connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version < FORMAT_VERSION:
-                    database.executescript(CREATE)
+                    bring_up_to_date(database)
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
         if version > FORMAT_VERSION:
@@ -100,22 +106,28 @@ class Archive:
         with self.connection() as database:
             return _require(database, lesson_id)
 
-    def read(self, lesson_ids: Sequence[str]) -> tuple[list[LessonHeader], pl.DataFrame]:
-        """The lessons as they all stood at one moment."""
+    @contextmanager
+    def reading(self, lesson_ids: Sequence[str]) -> Iterator[tuple[list[Entry], Callable[[list[str]], pl.DataFrame]]]:
+        """The lessons as they all stand at one moment, and the means to read some of their facts."""
+
+        def read(some: list[str]) -> pl.DataFrame:
+            try:
+                return pl.read_parquet([str(self._files / files[lesson]) for lesson in some], glob=False)
+            except (pl.exceptions.PolarsError, FileNotFoundError) as error:
+                which = next((lesson for lesson in some if not _is_whole(self._files / files[lesson])), some[0])
+                raise DamagedError(
+                    f"the stored facts of {which!r} are damaged; import it again with --replace"
+                ) from error
+
         with self.connection() as database:
             database.execute("BEGIN")
             entries = [_require(database, lesson_id) for lesson_id in lesson_ids]
-            paths = [self._files / entry.file for entry in entries]
-            try:
-                facts = pl.read_parquet(paths, glob=False) if paths else pl.DataFrame(schema=SCHEMA)
-            except (pl.exceptions.PolarsError, FileNotFoundError) as error:
-                which = repr(lesson_ids[0]) if len(lesson_ids) == 1 else "a lesson"
-                raise OSError(f"the stored facts of {which} are damaged; import it again with --replace") from error
-        return [entry.header for entry in entries], facts
+            files = {entry.header.lesson: entry.file for entry in entries}
+            yield entries, read
 
     def lesson(self, lesson_id: str) -> Lesson:
-        headers, facts = self.read([lesson_id])
-        return Lesson(headers[0], from_table(facts))
+        with self.reading([lesson_id]) as ((entry,), read):
+            return Lesson(entry.header, from_table(read([entry.header.lesson])))
 
     def source(self, lesson_id: str) -> str | None:
         """What the lesson was perceived from; None if it came as facts."""
@@ -158,6 +170,7 @@ class Archive:
                 database.execute("INSERT INTO recordings VALUES (?, ?, ?, ?)", [lesson_id, key, name, time.time()])
             row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
             database.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", row)
+            add_to_index(database, lesson.header, turns, file)
             database.execute("INSERT OR IGNORE INTO arrivals VALUES (?, ?)", [lesson_id, time.time()])
             # A decision was about that person, in that file.
             database.execute(
@@ -214,7 +227,7 @@ class Archive:
             database.execute("BEGIN IMMEDIATE")
             for entry in [_require(database, lesson_id) for lesson_id in lesson_ids]:
                 _unlist(database, entry.header.lesson)
-                for table in ("exchanges", "decisions", "arrivals"):
+                for table in OF_A_LESSON:
                     database.execute(f"DELETE FROM {table} WHERE lesson = ?", [entry.header.lesson])
                 database.execute(
                     "UPDATE audit SET question = NULL, program = NULL WHERE lesson = ?", [entry.header.lesson]
@@ -237,6 +250,14 @@ class Archive:
                 for (file,) in database.execute("SELECT file FROM loose_files").fetchall():
                     (self._files / file).unlink(missing_ok=True)
                     database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        pl.read_parquet(path, glob=False)
+    except (pl.exceptions.PolarsError, FileNotFoundError):
+        return False
+    return True
 
 
 def _own_text(path: Path) -> str:
@@ -278,5 +299,6 @@ def _unlist(database: sqlite3.Connection, lesson_id: str, kept_copies: Sequence[
     )
     database.execute("INSERT INTO loose_files SELECT file FROM lessons WHERE id = ?", [lesson_id])
     database.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
-    database.execute("DELETE FROM sources WHERE lesson = ?", [lesson_id])
-    database.execute("DELETE FROM corrections WHERE lesson = ?", [lesson_id])
+    drop_from_index(database, lesson_id)
+    for table in ("sources", "corrections", "unsettled"):
+        database.execute(f"DELETE FROM {table} WHERE lesson = ?", [lesson_id])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lessonlens.dsl.declarations import TEXT_KINDS, Choice, Kind, Operator, Parameter
+from lessonlens.dsl.declarations import ACROSS, TEXT_KINDS, Choice, Kind, Operator, Parameter
 from lessonlens.dsl.operators import OPERATORS
 from lessonlens.dsl.operators.sources import ROLES
 from lessonlens.dsl.syntax import Argument, Defer, Pipeline, Program, ProgramError, Quantity, Stage, Text, Word
@@ -179,11 +179,15 @@ def _mismatch(operator: Operator, source: Type, others: list[Type], choice: str)
         return "`of_which` needs `share` after it"
     if operator.id in ("their_group", "share_of_class") and source.key != "person":
         return f"{operator.name} works on people"
+    if operator.id == "per_lesson" and source.key not in ACROSS.readings:
+        return "per_lesson works on a table from `for_each`"
+    if operator.id == "trend" and source.key not in ("lesson", "day", "week", "month"):
+        return "trend works on a table by lesson, day, week or month"
     for other in others:
         if operator.takes is Kind.NAMES and other.key != source.key:
             return f"{operator.name} can't combine a {source.key}'s name with a {other.key}'s"
         units = {"seconds" if unit == "clock" else unit for unit in (_UNITS.get(choice, source.unit), other.unit)}
-        if other.kind is Kind.NUMBER and operator.id != "divided_by" and len(units - {None, "ratio"}) > 1:
+        if other.kind is Kind.NUMBER and operator.id != "divided_by" and len(units - {None, "ratio", "change"}) > 1:
             return f"{operator.name} can't compare {' with '.join(sorted(map(str, units)))}"
     return None
 
@@ -202,6 +206,8 @@ def _result(operator: Operator, source: Type, others: list[Call], choice: str) -
             if source.kind is Kind.SPLIT:
                 return Type(Kind.TABLE, key=source.key, unit=unit)
             return Type(Kind.NUMBER, unit=unit)
+        case Kind.TABLE:
+            return source
         case Kind.NAMES:
             key = choice if operator.id == "which" else "group" if operator.id == "their_group" else source.key
             return Type(Kind.NAMES, key=key or "person")

@@ -45,6 +45,7 @@ MEASURE = Choice("measure", {"time": "length", "words": "word count"})
 AMOUNT = Choice("amount", {"count": "number", "time": "time", "words": "words"})
 SETTING = Choice("setting", {word: word for word in ("activity", "group", "lesson")})
 SPLIT_BY = Choice("split", {"student": "student", "role": "side (teacher or students)", **SETTING.readings})
+ACROSS = Choice("across", {word: word for word in ("class", "teacher", "day", "week", "month")})
 COMPARISON = Choice(
     "comparison",
     {word: word.replace("_", " ") for word in ("more_than", "at_least", "less_than", "at_most", "exactly")},
@@ -70,6 +71,8 @@ class Operator:
     """Given for filters, which `not` can turn round."""
     needs: frozenset[str] = frozenset()
     """What a lesson's sources must carry; see `needs.py`."""
+    columns: str = ""
+    """Those of the facts that it reads, beyond what its needs bring."""
     unit: str | None = None
     is_superlative: bool = False
     taught: bool = True

@@ -1,11 +1,11 @@
 """What crosses into the sandbox, and what comes back. No lesson text does either."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from lessonlens.dsl.checker import Call
+from lessonlens.dsl.people import ROLE
 
 IMAGINED_FROM = 2**31
 """Row numbers from here on belong to no stored fact."""
@@ -14,7 +14,10 @@ SETTLED_FROM = 0.95
 MATCH = pl.Schema(
     {
         "origin": pl.UInt32(),
-        **dict.fromkeys(("person", "role", "recipient", "recipient_role"), pl.String()),
+        "person": pl.String(),
+        "role": ROLE,
+        "recipient": pl.String(),
+        "recipient_role": ROLE,
         "seconds": pl.Float64(),
         "chance": pl.Float64(),
         "stands": pl.Boolean(),
@@ -26,26 +29,20 @@ MATCH = pl.Schema(
 
 @dataclass(frozen=True)
 class Job:
+    """In its tables, `lesson` is a number."""
+
     call: Call
     facts: pl.DataFrame
+    """Some may be imagined: those that a detector could have missed."""
     people: pl.DataFrame
     lessons: pl.DataFrame
-    misses: pl.DataFrame
     recorded: dict[str, tuple[str, ...]]
-    names: dict[str, tuple[str, str]]
-    found: dict[tuple[str, str], list[int]]
-    derives: bool = False
-    """For a rule's clause. The outcome's values are then matches."""
+    found: dict[tuple[str, str], pl.Series]
+    apart: bool
+    resamplings: int
+    derives: bool
+    """For a rule's clause. The outcome is then `matches`."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    values: list[Any]
-    """The value, followed by what it became each time that the doubtful facts were resampled."""
-    evidence: list[int]
-    evidence_total: int
-    near_misses: list[int]
-    """Facts that don't count, but were evidence in some resampling."""
-    unattributed: int
-    against_absence: int
-    unmarked_lessons: int
+Outcome = dict[str, pl.DataFrame]
+"""`values` by case; `evidence` and `near_misses` by part; and `counts`, with a row for each part."""

@@ -1,26 +1,30 @@
-"""Lessons as the tables that operators work on."""
+"""Lessons as the tables that operators work on.
+
+A set is divided into parts, and a program gives a value for each. Either all the lessons are one part, or each is.
+"""
 
 import copy
 import datetime
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
+from lessonlens.dsl.fact_table import IS_ACTIVITY, IS_TURN, WORDS, fact_table
+from lessonlens.dsl.people import people_table
 from lessonlens.linking.topics import TopicIndex
-from lessonlens.linking.words import fold
-from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, ERASED, HIDDEN
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.lessons import LessonHeader
-from lessonlens.schema.vocabulary import QUESTIONS, VOCABULARY, Vocabulary, extended
+from lessonlens.schema.vocabulary import VOCABULARY, Vocabulary, extended
 
-LANGUAGE = pl.col("language").str.to_lowercase().str.extract("^([a-z]+)")
-"""A fact's tag, without its region or script."""
-_TURN = ["lesson", "turn"]
+MOST_FACTS = 12_000_000
+LESSONS_AT_ONCE = 250
+Found = TypeVar("Found")
 _PREDICATE = pl.col("predicate")
-_IS_TURN, _IS_ACTIVITY = _PREDICATE == "turn", _PREDICATE == "activity"
-_ANSWERS_THE_TURN_BEFORE = ("praise", "revoicing", "restating", "uptake", "peer_reference")
 
 
 class Activity(NamedTuple):
@@ -31,237 +35,156 @@ class Activity(NamedTuple):
     counts: bool
 
 
+@dataclass(frozen=True)
+class Reach:
+    """What some programs can read. A large set loads no more."""
+
+    predicates: frozenset[str] | None = None
+    columns: frozenset[str] | None = None
+
+    def covers(self, other: "Reach") -> bool:
+        pairs = ((self.predicates, other.predicates), (self.columns, other.columns))
+        return all(own is None or (wanted is not None and wanted <= own) for own, wanted in pairs)
+
+
 class LessonSet:
-    def __init__(self, headers: Sequence[LessonHeader], stored: pl.DataFrame, known: Vocabulary = VOCABULARY) -> None:
+    def __init__(
+        self,
+        headers: Sequence[LessonHeader],
+        read: Callable[[list[str]], pl.DataFrame],
+        known: Vocabulary = VOCABULARY,
+        apart: bool = False,
+        reach: Reach = Reach(),
+    ) -> None:
         self.headers = sorted(headers, key=lambda header: (header.date or datetime.date.min, header.lesson))
+        self.ids = [header.lesson for header in self.headers]
+        self.apart = apart
+        self.parts = [[header] for header in self.headers] if apart else [self.headers]
+        self.part_of = {lesson: rank * apart for rank, lesson in enumerate(self.ids)}
+        self.part = (pl.col("rank") * apart).alias("part")
         self.vocabulary = {**extended(predicate for header in headers for predicate in header.observed), **known}
-        self.people = _people(self.headers)
-        self.lessons = _lessons(self.headers, stored)
-        self.facts = _prepared(stored, self.people, self.lessons)
+        self.people = people_table(self.parts)
+        self.people = self.people.with_columns(lesson=pl.Series(self.ids).gather(self.people["rank"]))
+        self.lessons, self.facts = self._loaded(read, reach)
         self.underived: dict[str, dict[str, str]] = {}
         """For each rule that has fired, the lessons in which it can't tell, and why."""
-        self._rest = stored["rest"]
+        self._stored_rows = self.facts.height
+        self._remembered: dict[object, Any] = {}
+
+    def _loaded(self, read: Callable[[list[str]], pl.DataFrame], reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
+        lessons, tables, rows = [], [], 0
+        for stated in _stated(self.headers).iter_slices(LESSONS_AT_ONCE):
+            stored = read(stated["lesson"].to_list())
+            if reach.predicates is not None:
+                stored = stored.filter(
+                    _PREDICATE.is_in([*reach.predicates, "turn", "activity"]) | pl.col("turn").is_null()
+                )
+            lessons.append(_measured(stated, stored))
+            people = self.people.filter(pl.col("rank").is_between(*stated["rank"][[0, -1]])).drop("member")
+            facts = fact_table(stored, people.with_row_index("member"), lessons[-1], reach.columns)
+            tables.append(facts.with_columns(pl.col("order") + rows).with_row_index("row", rows))
+            if (rows := rows + facts.height) > MOST_FACTS:
+                raise InputError(
+                    f"that is over the limit of {MOST_FACTS:,} facts; choose a class or dates, or use `batch`"
+                )
+        return pl.concat(lessons), pl.concat(tables, rechunk=False)
 
     @property
     def stored(self) -> pl.DataFrame:
-        return self.facts.head(len(self._rest))
+        return self.facts.head(self._stored_rows)
 
     @property
     def reachable(self) -> pl.Expr:
         """Stored facts that have a rule's name reach a program only through that rule, and so through the policy."""
-        return (pl.col("row") >= len(self._rest)) | ~_PREDICATE.is_in(list(self.underived))
+        if not self.underived:
+            return pl.lit(True)
+        return (pl.col("row") >= self._stored_rows) | ~_PREDICATE.is_in(list(self.underived))
 
     def provenance(self, rows: pl.Series) -> pl.DataFrame:
         fields = pl.Struct({"provenance": pl.Struct({"modality": pl.String, "detector": pl.String})})
-        return self._rest.gather(rows).str.json_decode(fields).struct.field("provenance").struct.unnest()
+        return self.facts["rest"].gather(rows).str.json_decode(fields).struct.field("provenance").struct.unnest()
 
     def holding(self, facts: pl.DataFrame) -> Self:
         other = copy.copy(self)
         other.facts = facts
-        vars(other).pop("lacking", None)
         return other
 
     def with_derived(self, predicate: str, derived: pl.DataFrame, unobserved: dict[str, str]) -> Self:
-        other = self.holding(pl.concat([self.facts, derived.select(self.facts.columns)]))
+        other = self.holding(pl.concat([self.facts, derived.select(self.facts.columns).cast(self.facts.schema)]))
         other.vocabulary = {**extended([predicate]), **self.vocabulary}
         other.underived = {**self.underived, predicate: unobserved}
         return other
 
-    @cached_property
+    def remembered(self, key: object, find: Callable[[], Found]) -> Found:
+        """For what no derived fact changes."""
+        if key not in self._remembered:
+            self._remembered[key] = find()
+        found: Found = self._remembered[key]
+        return found
+
+    @property
     def topics(self) -> TopicIndex:
-        is_detected_activity = _IS_ACTIVITY & pl.col("kind_confidence").is_not_null()
-        has_own_text = _IS_TURN | (pl.col("turn").is_null() & ~is_detected_activity)
-        counted = self.stored.filter(has_own_text, pl.col("text").is_not_null())
-        return TopicIndex(
-            counted.select("row", "lesson", "turn", "role", "predicate", "confidence", "at", "text", "language")
-        )
+        is_detected_activity = IS_ACTIVITY & pl.col("kind_confidence").is_not_null()
+        has_own_text = (IS_TURN | (pl.col("turn").is_null() & ~is_detected_activity)) & pl.col("text").is_not_null()
+        columns = ("row", "rank", "lesson", "turn", "role", "predicate", "confidence", "at", "text", "language")
+        texts = self.stored.lazy().filter(has_own_text).select(*columns, self.part)
+        return self.remembered("topics", lambda: TopicIndex(texts.collect(engine="in-memory")))
 
     @cached_property
-    def recognition(self) -> float:
-        """The chance that a spoken word is written as it was said."""
-        words = pl.col("kind_confidence").fill_null(1).dot("words") / pl.col("words").sum()
-        return float(self.facts.filter(_IS_TURN).select(words.fill_nan(1)).item() or 1)
+    def recognition(self) -> list[float]:
+        """For each part, the chance that a spoken word is written as it was said."""
+        turns, heard = self.facts.lazy().filter(IS_TURN), pl.col("kind_confidence")
+        doubted = turns.filter(heard.is_not_null()).select(self.part).unique().collect()["part"]
+        shares = turns.filter(self.part.is_in(doubted.implode())).group_by(self.part)
+        found = dict(shares.agg((heard.fill_null(1).dot(WORDS) / WORDS.sum()).fill_nan(1)).collect().iter_rows())
+        return [found.get(part) or 1.0 for part in range(len(self.parts))]
 
-    @cached_property
+    @property
     def activities(self) -> dict[str, list[Activity]]:
+        return self.remembered("activities", self._activities)
+
+    def _activities(self) -> dict[str, list[Activity]]:
         found = defaultdict(list)
-        columns = pl.col("row", "label", "at", "until"), pl.col("confidence") >= COUNTS_FROM
-        for lesson, *fields in self.facts.filter(_IS_ACTIVITY).sort("at").select("lesson", *columns).iter_rows():
+        columns = "lesson", "row", "text", "at", "until", pl.col("confidence") >= COUNTS_FROM
+        for lesson, *fields in (
+            self.facts.lazy().filter(IS_ACTIVITY).select(columns).sort("at", "row").collect().iter_rows()
+        ):
             found[lesson].append(Activity(*fields))
         return found
 
-    @cached_property
-    def lacking(self) -> dict[tuple[str, str], set[str]]:
-        """For each column and predicate, the lessons in which some fact has no value there."""
-        columns = ["start", "end", "at", "words", "language"]
-        gaps = self.facts.group_by("lesson", "predicate").agg(pl.col(columns).is_null().any())
-        lacking = defaultdict(set)
-        for column in columns:
-            for lesson, predicate in gaps.filter(column).select("lesson", "predicate").iter_rows():
-                lacking[column, predicate].add(lesson)
-        return lacking
+    def lacking(self, column: str, predicates: Collection[str]) -> set[str]:
+        """The lessons in which some fact of these has no value there."""
+        is_missing = pl.col("wordless") if column == "words" else pl.col(column).is_null()
+
+        def gaps(facts: pl.DataFrame) -> Iterable[tuple[str, str]]:
+            found = facts.lazy().filter(is_missing).select("predicate", "rank").unique().collect(engine="in-memory")
+            return [(predicate, self.ids[rank]) for predicate, rank in found.iter_rows()]
+
+        derived = gaps(self.facts.slice(self._stored_rows)) if self.underived else ()
+        stored = self.remembered(("lacking", column), lambda: gaps(self.stored))
+        return {lesson for found in (stored, derived) for predicate, lesson in found if predicate in predicates}
 
 
-def _labels(identities: Iterable[tuple[str | None, str, str]]) -> dict[tuple[str | None, str, str], str]:
-    """From class, key and name to a label. Namesakes in a class, or in different classes, are told apart."""
-    distinct = dict.fromkeys(identities)
-    spelling: dict[tuple[str | None, str], str] = {}
-    for group, key, name in distinct:
-        spelling.setdefault((group, fold(key)), name)
-    in_archive = Counter(fold(name) for name in spelling.values())
-    in_class = Counter((group, fold(name)) for (group, _), name in spelling.items())
-    labels = {}
-    for group, key, name in distinct:
-        shown = spelling[group, fold(key)]
-        namesakes = in_class[group, fold(shown)]
-        details = [key] * (namesakes > 1) + [group or "no class"] * (in_archive[fold(shown)] > namesakes)
-        labels[group, key, name] = f"{shown} ({', '.join(details)})" if details else shown
-    return labels
+def _stated(headers: Sequence[LessonHeader]) -> pl.DataFrame:
+    def teachers(header: LessonHeader) -> str:
+        return " and ".join(sorted(person.name for person in header.people if person.role == "teacher"))
+
+    rows = [(h.lesson, h.class_name, teachers(h) or None, h.date, h.duration) for h in headers]
+    schema = {"lesson": pl.String, "class": pl.String, "teacher": pl.String, "date": pl.Date, "duration": pl.Float64}
+    return pl.DataFrame(rows, schema, orient="row").with_row_index("rank")
 
 
-def _people(headers: Sequence[LessonHeader]) -> pl.DataFrame:
-    present = [(header, person) for header in headers for person in header.people]
-    # Within a lesson, Jose and José are two people; across lessons they are one, spelled two ways.
-    twins = Counter((header.lesson, fold(person.key)) for header, person in present)
-    keys = [p.key if twins[h.lesson, fold(p.key)] == 1 else ascii(p.key) + p.key.swapcase() for h, p in present]
-    people = _labels((h.class_name, key, p.name) for (h, p), key in zip(present, keys, strict=True))
-    groups = _labels((h.class_name, p.group, p.group) for h, p in present if p.group)
-    rows = [
-        (h.lesson, p.key, people[h.class_name, key, p.name], p.role, p.group and groups[h.class_name, p.group, p.group])
-        for (h, p), key in zip(present, keys, strict=True)
-    ]
-    return pl.DataFrame(rows, dict.fromkeys(["lesson", "key", "person", "role", "group"], pl.String), orient="row")
-
-
-def _lessons(headers: Sequence[LessonHeader], stored: pl.DataFrame) -> pl.DataFrame:
-    stated = pl.DataFrame(
-        [(header.lesson, header.class_name or "", header.duration, rank) for rank, header in enumerate(headers)],
-        {"lesson": pl.String, "class": pl.String, "duration": pl.Float64, "rank": pl.Int64},
-        orient="row",
-    )
+def _measured(stated: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    if not (stated["duration"].has_nulls() or stored["start"].has_nulls()):
+        return stated.with_columns(timed=True)
+    is_open_ended = (IS_TURN & pl.col("end").is_null()).any()
     measured = (
-        stored.filter(_IS_TURN | _IS_ACTIVITY)
+        stored.lazy()
+        .filter(IS_TURN | IS_ACTIVITY)
         .group_by("lesson")
-        .agg(
-            timed=pl.col("start").is_not_null().all(),
-            last_end=pl.when(pl.col("end").filter(_IS_TURN).is_not_null().all()).then(pl.col("end").max()),
-        )
+        .agg(timed=pl.col("start").is_not_null().all(), last_end=pl.when(~is_open_ended).then(pl.col("end").max()))
     )
-    return stated.join(measured, on="lesson", how="left").select(
-        "lesson", "class", "rank", pl.col("timed").fill_null(True), duration=pl.coalesce("duration", "last_end")
-    )
-
-
-def _prepared(stored: pl.DataFrame, people: pl.DataFrame, lessons: pl.DataFrame) -> pl.DataFrame:
-    whole_lessons = lessons.select("lesson", predicate=pl.lit("lesson"), start=0.0, end="duration", confidence=1.0)
-    erased = pl.when(pl.col("args").list.first() == ERASED).then("rest")
-    stored = stored.with_columns(word_count=erased.str.json_path_match("$.word_count").cast(pl.UInt32, strict=False))
-    facts = pl.concat([stored.drop("rest"), whole_lessons], how="diagonal").with_row_index("row").lazy()
-    who = people.lazy().select("lesson", "key", "person", "role")
-    facts = (
-        facts.with_columns(
-            key=pl.col("args").list.get(0, null_on_oob=True), to=pl.col("args").list.get(1, null_on_oob=True)
-        )
-        .join(who, on=["lesson", "key"], how="left")
-        .join(
-            who.rename({"key": "to", "person": "recipient", "role": "recipient_role"}), on=["lesson", "to"], how="left"
-        )
-        .join(lessons.lazy().select("lesson", "rank", "timed"), on="lesson")
-        .with_columns(
-            recipient_role=pl.when(pl.col("to") == A_STUDENT).then(pl.lit("student")).otherwise("recipient_role"),
-            role=pl.coalesce(
-                "role", "unnamed", pl.when(~pl.col("family").is_in(["CONTEXT", "POLICY"])).then(pl.lit("unknown"))
-            ),
-        )
-    )
-    return _placed(_with_neighbours(facts.collect().lazy())).sort("row").collect()
-
-
-def _with_neighbours(facts: pl.LazyFrame) -> pl.LazyFrame:
-    """Adds what a fact takes from its own turn and from the turns beside it."""
-    turns = facts.filter(_IS_TURN, pl.col("confidence") >= COUNTS_FROM).sort(_TURN)
-    beside = {
-        f"{side}_{column}": pl.col(column).shift(step).over("lesson")
-        for side, step in (("previous", 1), ("next", -1))
-        for column in ("turn", "person", "role")
-    }
-    own = {f"own_{column}": column for column in ("start", "end", "language", "text", "person", "role")}
-    gap = (pl.col("start").shift(-1).over("lesson") - pl.col("end")).clip(0).round(6)
-    # After an aside inside a longer turn, the room is not yet quiet.
-    quiet = (pl.col("start").shift(-1) - pl.col("end").cum_max()).over("lesson").clip(0).round(6)
-    spoken = pl.col("turn").is_not_null() & ~_IS_ACTIVITY
-    in_turns = facts.filter(spoken).join(
-        turns.select(*_TURN, gap=gap, quiet=quiet, **beside, **own), on=_TURN, how="left"
-    )
-    speakerless = pl.col("key").is_null() & pl.col("unnamed").is_null()
-    in_turns = in_turns.with_columns(
-        start=pl.coalesce("start", "own_start"),
-        end=pl.coalesce("end", pl.when(pl.col("start").is_null()).then("own_end")),
-        language=pl.coalesce("language", "own_language"),
-        person=pl.when(speakerless).then("own_person").otherwise("person"),
-        role=pl.when(speakerless).then(pl.coalesce("own_role", "role")).otherwise("role"),
-    )
-    silent = facts.filter(~spoken).sort("start")
-    for side, strategy in (("previous", "backward"), ("next", "forward")):
-        named = {f"{side}_{column}": column for column in ("turn", "person", "role")}
-        silent = silent.join_asof(
-            turns.select("lesson", "start", **named).drop_nulls("start").sort("start"),
-            on="start",
-            by="lesson",
-            strategy=strategy,  # type: ignore[arg-type]
-            allow_exact_matches=side == "next",
-            check_sortedness=False,
-        )
-    return pl.concat([in_turns, silent], how="diagonal")
-
-
-def _placed(facts: pl.LazyFrame) -> pl.LazyFrame:
-    """Adds `at` and `until`: seconds in a timed lesson, and turn numbers in one without times."""
-    is_instant = pl.col("turn").is_null() & ~_PREDICATE.is_in(["activity", "lesson"])
-    facts = facts.with_columns(
-        end=pl.coalesce("end", pl.when(is_instant).then("start")),
-        at=pl.when(pl.col("timed") | (_PREDICATE == "lesson")).then("start").otherwise("turn"),
-    )
-    counted_at = pl.when(pl.col("confidence") >= COUNTS_FROM).then("at")
-    next_activity = (
-        counted_at.shift(-1).backward_fill().over("lesson", "predicate", order_by="at").fill_null(float("inf"))
-    )
-    stated_end = pl.when("timed").then("end").otherwise(pl.when(~_IS_ACTIVITY).then("turn").otherwise("last_turn") + 1)
-    # As a mark, text on a board is the moment when it appears.
-    stated_end = pl.when(_PREDICATE != "board_text").then(stated_end)
-    said, turn_text = pl.col("text"), pl.col("own_text")
-    # With no sentence of its own, a question ends its turn unless the turn visibly goes on after one.
-    is_last_sentence = pl.when(said.is_not_null() & turn_text.str.contains(said, literal=True)).then(
-        turn_text.str.ends_with(said)
-    )
-    ends_turn = is_last_sentence.otherwise(~turn_text.str.contains(r"\?[^?]*\w[^?]*$")).fill_null(True)
-    # Wait time is exact to the punctuation, so that a detector's doubt about "Tell me more." can't move it.
-    ends_turn &= ~(pl.col("kind_confidence").is_not_null() & said.str.contains("[.!]$")).fill_null(False)
-    backward, addressed = _PREDICATE.is_in(_ANSWERS_THE_TURN_BEFORE), pl.col("to").is_not_null()
-    recipients = {
-        name: pl.when(addressed).then(name).when(backward).then(f"previous_{column}").otherwise(f"next_{column}")
-        for name, column in (("recipient", "person"), ("recipient_role", "role"))
-    }
-    position = pl.when(pl.col("turn").is_not_null()).then("row").otherwise(0)
-    taught_in = LANGUAGE.filter(_IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("lesson")
-    return facts.select(
-        *("row", "id", "lesson", "family", "predicate", "person", "role", "start", "end", "at", "gap", "quiet"),
-        *("language", "text", "previous_turn", "next_turn", "confidence", "kind_confidence"),
-        origin="row",
-        turn=pl.when(~_IS_ACTIVITY).then("turn"),
-        turn_text=turn_text,
-        until=pl.coalesce(stated_end, pl.when(_IS_ACTIVITY).then(next_activity).otherwise("at")),
-        order=pl.struct("rank", "at", "turn", position).rank("dense"),
-        seconds=(pl.col("end") - pl.col("start")).round(6),
-        words=pl.coalesce("word_count", pl.coalesce(said, turn_text).str.count_matches(r"\S*\w\S*")),
-        label=pl.when(_IS_ACTIVITY).then(said),
-        sort=pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question")).otherwise(_PREDICATE),
-        ends_turn=ends_turn,
-        addressed=addressed,
-        could_be_anyones=pl.col("person").is_null() & ~pl.col("key").is_in(HIDDEN).fill_null(False),
-        speaker="person",
-        value_code=pl.when(pl.col("turn").is_null()).then(said.str.to_lowercase().hash()),
-        other_language=(taught_in != LANGUAGE).fill_null(False) & (LANGUAGE != "und"),
-        caution=pl.lit(None, pl.String),
-        **recipients,
+    joined = stated.join(measured.collect(), on="lesson", how="left", maintain_order="left")
+    return joined.with_columns(pl.col("timed").fill_null(True), duration=pl.coalesce("duration", "last_end")).drop(
+        "last_end"
     )

@@ -39,7 +39,7 @@ def _read(node: Call | Literal, vocabulary: Vocabulary, labels: Labels) -> _Phra
     parts = {"people": source.people, "bare": bare, "whole": source.whole, "key": source.key}
     text = template.format(source.text, *arguments, **parts, figure=source.text.removeprefix("the "))
     match node.operator_id:
-        case "per":
+        case "per" | "for_each":
             return replace(source, key=arguments[0])
         case "per_pair":
             return replace(source, key="pair")

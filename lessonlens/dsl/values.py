@@ -1,13 +1,17 @@
 """What flows through a pipeline: Polars plans, each keyed by `case`.
 
-A case is one evaluation of the program. Case 0 takes the facts as they stand; the others resample the doubtful
-ones, so that one plan gives both the value and how firm it is.
+A case is one evaluation of the program, on one part of the lessons. A part's first case takes the facts as they
+stand, and its others resample the doubtful ones. So one plan gives every part's value, and how firm it is.
 """
 
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+CASES_OF_A_PART = 64
+"""A part's cases are numbered from its own number times this."""
+STANDS = pl.col("case") % CASES_OF_A_PART == 0
+PART = (pl.col("case") // CASES_OF_A_PART).alias("part")
 FACT = ["case", "row"]
 KEY = ["case", "key"]
 LESSON = ["case", "lesson"]
@@ -60,6 +64,8 @@ class Names:
     unnamed_roles: frozenset[str] = frozenset()
     """Whose unnamed talk belongs with them: "students" covers the students whom a transcript calls S."""
     unnamed: pl.LazyFrame | None = None
+    is_all_in_roles: bool = False
+    """They are everyone who has those roles."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +88,8 @@ class World:
     lessons: pl.LazyFrame
     cases: pl.LazyFrame
     recorded: dict[str, tuple[str, ...]]
-    names: dict[str, tuple[str, str]]
-    """For each name in the program: "person" or "group", and its label."""
-    found: dict[tuple[str, str], pl.LazyFrame]
-    """For each topic, activity, mark and language in the program: the rows that it picks out."""
+    found: dict[tuple[str, str], pl.Series]
+    """For each string in the program, the rows that it picks out: of people for a name, and else of facts."""
     unattributed: list[pl.LazyFrame] = field(default_factory=list)
     """Facts with no named actor that a result about people passed over."""
     against_absence: list[pl.LazyFrame] = field(default_factory=list)
@@ -96,6 +100,9 @@ class World:
     @property
     def no_evidence(self) -> pl.LazyFrame:
         return Facts(self.facts.clear(), self.people).evidence()
+
+    def picks(self, column: str, kind: str, text: str) -> pl.Expr:
+        return pl.col(column).is_in(self.found[kind, text].implode())
 
     def unnamed(self, facts: Facts) -> pl.LazyFrame:
         """Notes the facts that have no named actor, and returns all that could be anyone's."""

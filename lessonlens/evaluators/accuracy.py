@@ -63,7 +63,7 @@ def top_readings(lens: LessonLens, questions: Sequence[Question]) -> list[TopRea
     for index, question in enumerate(progress(questions, "Reading")):
         for lesson in question.lessons:
             try:
-                attempt = solve(lens.asker.prepare(question.text, lesson, None, lens.backends[0]))
+                attempt = solve(lens.asker.prepare(question.text, lesson, None, lens.backends[0])[0])
             except Deferral:
                 continue
             top = next(iter(pooled(attempt.hypotheses)), None)

@@ -43,7 +43,7 @@ class Cast:
     topics: list[str]
 
 
-def simulated_lesson(cast: Cast, number: int) -> Lesson:
+def simulated_lesson(cast: Cast, number: int, duration: int = _DURATION) -> Lesson:
     chance = random.Random(number)
     students = [
         Person(name=name, role="student", group=group) for group, names in cast.groups.items() for name in names
@@ -53,10 +53,10 @@ def simulated_lesson(cast: Cast, number: int) -> Lesson:
     bilingual = chance.sample(names, min(4, len(names)))
     rows: list[dict[str, Any]] = [
         {"predicate": "activity", "value": name, "start": start, "end": end}
-        for name, start, end in zip(cast.activities, _ACTIVITY_STARTS, (*_ACTIVITY_STARTS[1:], _DURATION), strict=True)
+        for name, start, end in zip(cast.activities, _ACTIVITY_STARTS, (*_ACTIVITY_STARTS[1:], duration), strict=True)
     ]
     clock, speaker, turn, introduced = 1.0, "", 0, 0
-    while clock < _DURATION - 25:
+    while clock < duration - 25:
         turn += 1
         previous, teaching = speaker, speaker != cast.teacher and chance.random() < 0.6
         speaker = cast.teacher if teaching else chance.choices(names, keenness)[0]
@@ -84,7 +84,7 @@ def simulated_lesson(cast: Cast, number: int) -> Lesson:
     header = LessonHeader(
         lesson=f"simulated-{number}",
         date=datetime.date(2025, 9, 1) + datetime.timedelta(days=number),
-        duration=_DURATION,
+        duration=duration,
         people=[Person(name=cast.teacher, role="teacher"), *students],
         observed=_OBSERVED,
     )

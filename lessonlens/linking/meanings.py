@@ -12,6 +12,7 @@ _SPELT_ALIKE = 75
 _LONG_ENOUGH_TO_COMPARE = 6
 _PARAPHRASE_FROM = 0.87
 _LIKE_ANY_WORD = 0.7
+_ROUNDING = 0.001
 
 
 def translation(topic: str, foreign: Collection[str], native: Collection[str]) -> str | None:
@@ -35,6 +36,13 @@ def paraphrase(topic: str, native: Sequence[str]) -> str | None:
         if score >= _PARAPHRASE_FROM and phrase[-3:] != topic[-3:] and not _is_vague(phrase, topic):
             return phrase
     return None
+
+
+def could_stand_for(topic: str, candidates: Collection[str], are_foreign: bool) -> list[str]:
+    """Those of the words that `translation` or `paraphrase` could choose, in any lesson."""
+    ordered, least = sorted(candidates), _COGNATE_FROM if are_foreign else _PARAPHRASE_FROM
+    scores = similarities(topic, ordered) if ordered else ()
+    return [word for word, score in zip(ordered, scores, strict=True) if score >= least - _ROUNDING]
 
 
 def _spelt_alike(topic: str, phrase: str) -> bool:

@@ -2,17 +2,26 @@
 
 import datetime
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
+from typing import Protocol
 
 from lessonlens.linking.activities import names_an_activity
 from lessonlens.linking.dates import DATE, days_of
 from lessonlens.linking.words import fold
 from lessonlens.schema.answers import Deferral
-from lessonlens.schema.lessons import LessonHeader
+from lessonlens.schema.lessons import Listed
 
-Catalogue = Callable[[], Sequence[LessonHeader]]
-"""Called only when a question reaches beyond its lesson."""
+
+class Catalogue(Protocol):
+    def everything(self) -> Sequence[Listed]: ...
+    def of_class(self, class_name: str | None) -> Sequence[Listed]: ...
+    def with_ids(self, ids: Collection[str]) -> Sequence[Listed]: ...
+    def named_in(self, folded: str) -> Sequence[Listed]: ...
+    def count(self) -> int: ...
+
+
+_CLASS = "class:"
 _LESSON = r"(?:lessons?|class(?:es)?|sessions?)\b(?! (?:discussion|debrief|activity|work))"
 _IN = r"(?:(?:in|during|over|across|from|on|of|en|durante|de) )?(?:(?:the|my|our|la|las|mi|mis) )?"
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "dos": 2, "tres": 3, "cuatro": 4, "cinco": 5}
@@ -38,7 +47,7 @@ _SET_AGAINST = re.compile(
 
 
 def split_scope(
-    question: str, current: LessonHeader | None, catalogue: Catalogue, today: datetime.date
+    question: str, current: Listed | None, catalogue: Catalogue, today: datetime.date
 ) -> tuple[str, tuple[str, ...]]:
     """The question without the words that choose lessons, and a program's scope for them."""
     folded = "".join(fold(character)[:1] or " " for character in question)
@@ -52,8 +61,9 @@ def split_scope(
     ]
     if not found:
         if current and _EVERY_LESSON.search(folded, start, end):
-            peers = _classmates(current, catalogue)
-            return question, ("all",) if len(peers) == len(catalogue()) else tuple(peer.lesson for peer in peers)
+            if len(_classmates(current, catalogue)) == catalogue.count():
+                return question, ("all",)
+            return question, class_scope(current.class_name or "")
         return question, ()
     match = found[0]
     owns_something_else = current and match.re is _BY_DATE and match[0].endswith("'s")
@@ -67,7 +77,7 @@ def split_scope(
         return rest, _in_order(match, current, catalogue)
     if match.re is _BY_DATE:
         return rest, _on_dates(match, current, catalogue, today)
-    return rest, tuple(header.lesson for header in catalogue() if match[1] in _names(header))
+    return rest, _ids(header for header in catalogue.named_in(folded) if match[1] in _names(header))
 
 
 def _asking_part(folded: str) -> tuple[int, int]:
@@ -77,7 +87,7 @@ def _asking_part(folded: str) -> tuple[int, int]:
     return next((part for part in reversed(parts) if "?" in folded[slice(*part)]), parts[-1] if parts else (0, 0))
 
 
-def _names(header: LessonHeader) -> set[str]:
+def _names(header: Listed) -> set[str]:
     return {fold(name) for name in (header.lesson, header.title) if name and len(name) > 3}
 
 
@@ -87,13 +97,13 @@ def _is_plainly_a_lesson(name: str, folded: str) -> bool:
     return bool(labelled or (re.search(r"[\d_-]", name) and not names_an_activity(name)))
 
 
-def _by_name(folded: str, current: LessonHeader | None, catalogue: Catalogue) -> list[re.Pattern[str]]:
+def _by_name(folded: str, current: Listed | None, catalogue: Catalogue) -> list[re.Pattern[str]]:
     if current and not re.search(r"[\d_-]|lesson|leccion", folded):
         return []
     names = sorted(
         {
             name
-            for header in catalogue()
+            for header in catalogue.named_in(folded)
             for name in _names(header)
             if name in folded and _is_plainly_a_lesson(name, folded)
         },
@@ -105,17 +115,21 @@ def _by_name(folded: str, current: LessonHeader | None, catalogue: Catalogue) ->
     return [re.compile(pattern)] if names else []
 
 
-def _classmates(current: LessonHeader | None, catalogue: Catalogue) -> list[LessonHeader]:
-    return [header for header in catalogue() if current is None or header.class_name == current.class_name]
+def _classmates(current: Listed | None, catalogue: Catalogue) -> Sequence[Listed]:
+    return catalogue.of_class(current.class_name) if current else catalogue.everything()
 
 
-def _dated(lessons: Sequence[LessonHeader]) -> list[tuple[datetime.date, str]]:
+def _ids(lessons: Iterable[Listed]) -> tuple[str, ...]:
+    return tuple(listed.lesson for listed in lessons)
+
+
+def _dated(lessons: Sequence[Listed]) -> list[tuple[datetime.date, str]]:
     if undated := [header.lesson for header in lessons if header.date is None]:
         raise Deferral("not_observed", f"“{undated[0]}” has no date. Name the lesson, or import it again with --date.")
     return sorted((header.date, header.lesson) for header in lessons if header.date)
 
 
-def _in_order(match: re.Match[str], current: LessonHeader | None, catalogue: Catalogue) -> tuple[str, ...]:
+def _in_order(match: re.Match[str], current: Listed | None, catalogue: Catalogue) -> tuple[str, ...]:
     which, number = match[1] or match[3] or match[5], match[2] or match[4] or "1"
     count = max(1, _COUNTS.get(number) or int(number))
     peers = _classmates(current, catalogue)
@@ -130,7 +144,7 @@ def _in_order(match: re.Match[str], current: LessonHeader | None, catalogue: Cat
 
 
 def _on_dates(
-    match: re.Match[str], current: LessonHeader | None, catalogue: Catalogue, today: datetime.date
+    match: re.Match[str], current: Listed | None, catalogue: Catalogue, today: datetime.date
 ) -> tuple[str, ...]:
     peers = _classmates(current, catalogue)
     taught = [day for day, _ in _dated(peers)]
@@ -142,27 +156,31 @@ def _on_dates(
         **dict.fromkeys(("before", "antes de"), f"..{first - day}"),
         **dict.fromkeys(("until", "hasta"), f"..{last}"),
     }.get(match[3], str(first) if first == last else f"{first}..{last}")
-    return (scope,) if len(peers) == len(catalogue()) else tuple(lessons_in((scope,), peers))
+    return (scope,) if len(peers) == catalogue.count() else _ids(_matching(scope, peers))
 
 
 def class_scope(class_name: str) -> tuple[str, ...]:
-    return (f"class:{class_name}",)
+    return (_CLASS + class_name,)
 
 
-def lessons_in(scope: Sequence[str], lessons: Sequence[LessonHeader]) -> list[str]:
-    """The ids that a program's scope covers."""
-    ids = {header.lesson for header in lessons}
-    chosen: set[str] = set()
-    for part in scope:
-        dates = re.fullmatch(r"(\d{4}-\d\d-\d\d)?(\.\.)?(\d{4}-\d\d-\d\d)?", part)
-        if part in ids or part == "all":
-            found = {part} if part in ids else ids
-        elif dates and (dates[1] or dates[3]):
-            first, last = dates[1] or "", dates[3] or ("9" if dates[2] else dates[1])
-            found = {lesson for day, lesson in _dated(lessons) if first <= str(day) <= last}
-        else:
-            found = {header.lesson for header in lessons if (part,) == class_scope(header.class_name or "")}
-        if not found:
-            raise Deferral("unknown_name", f"No lesson in the archive matches “{part}”.")
-        chosen |= found
-    return sorted(chosen)
+def lessons_in(scope: Sequence[str], catalogue: Catalogue) -> list[Listed]:
+    """Those that a program's scope covers, in order of id."""
+    chosen = {listed.lesson: listed for listed in catalogue.with_ids(scope)}
+    for part in [part for part in scope if part not in chosen]:
+        of_class = part.startswith(_CLASS)
+        among = catalogue.of_class(part.removeprefix(_CLASS) or None) if of_class else catalogue.everything()
+        chosen |= {listed.lesson: listed for listed in _matching(part, among)}
+    return [chosen[lesson] for lesson in sorted(chosen)]
+
+
+def _matching(part: str, lessons: Sequence[Listed]) -> Sequence[Listed]:
+    dates = re.fullmatch(r"(\d{4}-\d\d-\d\d)?(\.\.)?(\d{4}-\d\d-\d\d)?", part)
+    if dates and (dates[1] or dates[3]):
+        first, last = dates[1] or "", dates[3] or ("9" if dates[2] else dates[1])
+        within = {lesson for day, lesson in _dated(lessons) if first <= str(day) <= last}
+        lessons = [listed for listed in lessons if listed.lesson in within]
+    elif part != "all" and not part.startswith(_CLASS):
+        lessons = []
+    if not lessons:
+        raise Deferral("unknown_name", f"No lesson in the archive matches “{part}”.")
+    return lessons

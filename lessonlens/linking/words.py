@@ -38,5 +38,11 @@ def stem(word: str, language: str = "english") -> str:
     return str(snowballstemmer.stemmer(language).stemWord(_IRREGULAR.get(word, word)))
 
 
+def beginnings(stemmed: str) -> set[str]:
+    """Any word with this stem starts with one of these. A stemmer changes no more than a stem's last two letters."""
+    irregular = {form for form, plain in _IRREGULAR.items() if stemmed in (stem(plain), stem(plain, "spanish"))}
+    return {stemmed[: min(max(len(stemmed) - 2, 1), 4)], *irregular}
+
+
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in FUNCTION_WORDS]

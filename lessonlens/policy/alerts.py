@@ -28,10 +28,12 @@ _SOURCE = (
 
 
 def _students_own(lessons: LessonSet) -> pl.DataFrame:
-    own = lessons.stored.filter(pl.col("role") == "student").select(
-        "row", "lesson", "person", "turn", "family", "predicate", "confidence"
-    )
-    return own.with_columns(lessons.provenance(own["row"])).with_columns(source=_SOURCE)
+    def find() -> pl.DataFrame:
+        own = lessons.stored.select("row", "lesson", "person", "role", "turn", "family", "confidence", "predicate")
+        own = own.filter(pl.col("role") == "student")
+        return own.with_columns(lessons.provenance(own["row"])).with_columns(source=_SOURCE)
+
+    return lessons.remembered("students' own", find)
 
 
 def with_verdicts(alerts: pl.DataFrame, lessons: LessonSet, policy: Policy) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from lessonlens.dsl.lesson_set import LANGUAGE, LessonSet
+from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.policy import Policy
 
@@ -16,18 +16,18 @@ def cautioned(lessons: LessonSet, policy: Policy) -> LessonSet:
     settings = {header.lesson: why for header in lessons.headers if (why := _untested(header, policy))}
     caution = pl.coalesce(
         pl.when(heard < policy.recognition.weak_below).then(pl.lit(WEAK)),
-        pl.when(~LANGUAGE.is_in([*map(str.lower, policy.tested["language"]), "und"])).then(
+        pl.when(~pl.col("language").is_in([*map(str.lower, policy.tested["language"]), "und"])).then(
             pl.lit(_UNTESTED.format("language"))
         ),
-        pl.col("lesson").replace_strict(settings, default=None, return_dtype=pl.String),
+        pl.col("lesson").replace_strict(settings, default=None, return_dtype=pl.String) if settings else None,
     )
-    turns = lessons.facts.filter(predicate="turn").select("lesson", "turn", caution=caution).drop_nulls()
+    turns = lessons.facts.lazy().filter(predicate="turn").select("rank", "turn", caution=caution).drop_nulls().collect()
     if turns.is_empty():
         return lessons
-    acts = lessons.facts.filter(pl.col("predicate") != "turn").select("row", "lesson", "turn")
-    acts = acts.join(turns, on=["lesson", "turn"])
+    acts = lessons.facts.select("row", "rank", "turn", "predicate").filter(pl.col("predicate") != "turn")
+    acts = acts.join(turns.cast({"caution": pl.Categorical}), on=["rank", "turn"])
     acts = acts.filter(lessons.provenance(acts["row"])["modality"] != "human").select("row", "caution")
-    facts = lessons.facts.drop("caution").join(acts, on="row", how="left", maintain_order="left")
+    facts = lessons.facts.with_columns(lessons.facts.select("row").join(acts, "row", "left", maintain_order="left"))
     lowered = pl.col("confidence").clip(upper_bound=policy.recognition.at_most)
     return lessons.holding(
         facts.with_columns(confidence=pl.when(pl.col("caution") == WEAK).then(lowered).otherwise("confidence"))

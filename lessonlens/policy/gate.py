@@ -20,6 +20,9 @@ class Thresholds:
     refusal: float = 0.3
     """A question this likely to be forbidden is refused, whatever else it may mean."""
 
+    def least_support(self, has_range: bool, wanted_by_policy: float) -> float:
+        return max(self.support_with_range if has_range else self.support, wanted_by_policy)
+
     def under(self, policy: Policy) -> "Thresholds":
         return replace(self, support=policy.answers.support, support_with_range=policy.answers.support_with_range)
 
@@ -45,6 +48,7 @@ class Pool:
 
 Confidence = Callable[[Pool], float]
 AMBIGUOUS = Deferral("ambiguous", "That can be read in more than one way, and the answers differ. Which do you mean?")
+TOO_UNCERTAIN = "The evidence is too uncertain to rely on, so check the quotes."
 _WORTH_OFFERING = 0.12
 _MOSTLY_UNDERSTOOD = 0.5
 
@@ -85,10 +89,9 @@ def decide(hypotheses: Sequence[Hypothesis], confidence: Confidence, thresholds:
         )
         return deferral.answer().model_copy(update={"readings": readings})
     support = round(in_reading * (answer.support or 0), 3)
-    least = max(thresholds.support_with_range if answer.range else thresholds.support, top.best.least_support)
     # Each line of a report has been through this gate.
-    if support < least and not answer.lines:
-        text = f"The evidence is too uncertain to rely on, so check the quotes. As detected: {answer.text}"
+    if support < thresholds.least_support(bool(answer.range), top.best.least_support) and not answer.lines:
+        text = f"{TOO_UNCERTAIN} As detected: {answer.text}"
         return answer.model_copy(
             update={"status": "deferred", "reason": "low_support", "value": None, "text": text, "support": support}
         )

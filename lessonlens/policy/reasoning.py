@@ -1,7 +1,7 @@
 """Forward chaining under the policy. A withheld fact is never among those that a program or a later rule can reach."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 import polars as pl
@@ -24,9 +24,16 @@ _WORTH_MENTIONING = 0.1
 
 class Reasoner:
     def __init__(
-        self, lessons: LessonSet, library: Library, policy: Policy, decisions: Decisions, sandbox: Sandbox
+        self,
+        lessons: LessonSet,
+        library: Library,
+        policy: Policy,
+        decisions: Decisions,
+        sandbox: Sandbox,
+        spelled_right: Collection[str] = (),
     ) -> None:
         self.library, self.policy, self.sandbox, self._decisions = library, policy, sandbox, decisions
+        self.spelled_right = spelled_right
         self.lessons = cautioned(lessons, policy)
         self.chains = pl.DataFrame(schema=CHAINS)
         self.withheld: dict[str, pl.DataFrame] = {}

@@ -21,10 +21,13 @@ class Firmness:
     range: tuple[float, float] | None = None
 
 
+_CERTAIN = Firmness(1.0)
+
+
 def firmness(values: list[Any], result: Type) -> Firmness:
+    if len(values) == 1:
+        return _CERTAIN
     value, *resampled = values
-    if not resampled:
-        return Firmness(1.0)
     survived = sum(_survives(value, other, result) for other in resampled)
     # Half a failure is added, since no finite sample shows certainty.
     chance = (survived + 0.5) / (len(resampled) + 1)

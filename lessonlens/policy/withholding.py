@@ -1,24 +1,22 @@
 """What a program is told about the alerts and recommendations that it could not reach."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from typing import NamedTuple
 
-import polars as pl
-
-from lessonlens.dsl.binding import Bindings
+from lessonlens.dsl.bindings import Bindings
 from lessonlens.dsl.checker import Call
 from lessonlens.policy.alerts import ONE_SOURCE
 from lessonlens.policy.reasoning import WAITING, Reasoner
 from lessonlens.rules.statements import Rule
 from lessonlens.schema.answers import Deferral
 
-_OF_ABSENCE = ("who_not", "but_not", "no_facts", "no_names", "per")
+_OF_ABSENCE = ("who_not", "but_not", "no_facts", "no_names", "per", "for_each")
 _HOW = "confirm or dismiss them with `lessonlens review LESSON`"
 
 
-@dataclass(frozen=True)
-class Withheld:
-    reasons: list[str]
-    waiting: int
+class Withheld(NamedTuple):
+    reasons: tuple[str, ...] = ()
+    waiting: int = 0
     """Students."""
 
     @property
@@ -39,14 +37,14 @@ def speaks_of_absence(call: Call) -> bool:
     return any(step.negated or step.operator_id in _OF_ABSENCE for step in call.walk())
 
 
-def withheld(rules: list[Rule], bindings: Bindings, reasoner: Reasoner) -> Withheld:
-    """About anyone: to say whose they are would be to raise them."""
-    rows = [
-        row
-        for rule in rules
-        for row in reasoner.withheld[rule.name]
-        .filter(~pl.col("lesson").is_in(list(bindings.left_out)))
-        .select("lesson", "person", "withheld")
-        .iter_rows()
-    ]
-    return Withheld(sorted({why for *_, why in rows} - {WAITING}), len({row for row in rows if row[2] == WAITING}))
+def withheld(rules: list[Rule], bindings: Bindings, reasoner: Reasoner) -> dict[int, Withheld]:
+    """By part, and about anyone: to say whose they are would be to raise them."""
+    found = defaultdict(set)
+    for rule in rules:
+        for row in reasoner.withheld[rule.name].select("lesson", "person", "withheld").unique().iter_rows():
+            if row[0] not in bindings.left_out:
+                found[bindings.lessons.part_of[row[0]]].add(row)
+    return {
+        part: Withheld(tuple(sorted({why for *_, why in rows} - {WAITING})), sum(why == WAITING for *_, why in rows))
+        for part, rows in found.items()
+    }

@@ -24,6 +24,8 @@ def figure(number: float, unit: str | None) -> str:
     match unit:
         case "share":
             return f"{number:.1%}".replace(".0%", "%")
+        case "change":
+            return f"{number:+.3g}"
         case "clock":
             return clock(number)
         case "seconds" if number >= 60:

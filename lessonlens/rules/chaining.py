@@ -1,13 +1,13 @@
 """Fires one rule over some lessons. Rules fire in order, so one pass derives all that follows from the facts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
-from lessonlens.dsl.binding import SeveralMeanings, bind
 from lessonlens.dsl.job import MATCH, SETTLED_FROM
 from lessonlens.dsl.lesson_set import LessonSet
-from lessonlens.dsl.packing import make_job
+from lessonlens.dsl.packing import make_jobs
+from lessonlens.dsl.resolving import bind
 from lessonlens.rules.loading import Library
 from lessonlens.rules.statements import FOUND, Clause, Rule
 from lessonlens.sandbox.supervisor import Sandbox
@@ -43,22 +43,20 @@ class Firing:
         found, unobserved = self._found()
         with_it = self.lessons.with_derived(FOUND, found, {})
         for clause in self.rule.of("unless", "citing", "against") if found.height else ():
-            matches = self._matches(clause, with_it)[0].unique("origin")
+            matches = self._matches(clause, with_it)[0].sort("person").unique("origin", keep="first")
             found = _tested(found, clause, matches.select(row="origin", hit="chance", holds="stands", more="cited"))
         found = self._with_chains(self._with_support(found))
         return Fired(found.filter(pl.col("confidence") >= _NEGLIGIBLE).sort("row"), unobserved)
 
     def _matches(self, clause: Clause, lessons: LessonSet) -> tuple[pl.DataFrame, dict[str, str]]:
         call = self.library.calls[self.rule.name, clause]
-        try:
-            bindings = bind(call, lessons)
-        except (Deferral, SeveralMeanings) as why:
-            cause = why.text.rstrip(".") if isinstance(why, Deferral) else f"“{why.text}” fits more than one thing"
-            return pl.DataFrame(schema=MATCH), {header.lesson: cause for header in lessons.headers}
+        bindings = bind(call, lessons)
+        matches = self.sandbox.outcome(make_jobs(call, lessons, bindings, derives=True)).get("matches")
         left_out = {lesson: why for lesson, (_, why) in bindings.left_out.items()}
-        is_idle = len(left_out) == len(lessons.headers)
-        rows = [] if is_idle else self.sandbox.run(replace(make_job(call, lessons, bindings), derives=True)).values
-        return pl.DataFrame(rows, MATCH, orient="row"), left_out
+        for part, why in bindings.failed.items():
+            cause = why.text.rstrip(".") if isinstance(why, Deferral) else f"“{why.text}” fits more than one thing"
+            left_out |= {header.lesson: cause for header in lessons.parts[part]}
+        return pl.DataFrame(schema=MATCH) if matches is None else matches.cast(MATCH), left_out
 
     def _found(self) -> tuple[pl.DataFrame, dict[str, str]]:
         rule, lessons = self.rule, self.lessons
@@ -68,7 +66,9 @@ class Firing:
             unobserved = {key: why for key, why in optional[0][1].items() if all(key in out for _, out in optional)}
         if rule.subject == "each_student":
             unobserved = {h.lesson: _NO_ROSTER for h in lessons.headers if not h.everyone_listed} | unobserved
-        matches = pl.concat([found for found, _ in required + optional]).sort("stands", "chance", "origin")
+        matches = pl.concat([found for found, _ in required + optional]).sort(
+            "stands", "chance", "origin", "person", maintain_order=True
+        )
         matches = matches.unique(["origin", "person"], keep="last", maintain_order=True)
         own = lessons.facts[matches["origin"]].with_columns(matches.drop("origin"))
         # Where a school's own file has looked for this predicate, its facts stand in for the rule's.
@@ -77,18 +77,18 @@ class Firing:
         stated = stated.with_columns(chance=1.0, stands=True, cited=pl.lit([], _ROWS))
         own = self._for_its_subject(own.filter(~pl.col("lesson").is_in([*unobserved, *given])))
         rows = pl.int_range(pl.len(), dtype=pl.UInt32) + lessons.facts.height
-        found = pl.concat([own, stated.select(own.columns)]).sort("order", "person", "row")
+        found = pl.concat([own.cast(stated.schema).select(stated.columns), stated]).sort("order", "person", "row")
         return found.with_columns(
             core=pl.concat_list("row", "cited"),
             cited=pl.lit([], _ROWS),
             doubts=pl.lit([], _TEXTS),
             row=rows,
             origin=rows,
-            predicate=pl.lit(FOUND),
-            sort=pl.lit(rule.name),
+            predicate=pl.lit(FOUND, pl.Categorical),
+            sort=pl.lit(rule.name, pl.Categorical),
             confidence=1.0,
             kind_confidence=pl.lit(None, pl.Float64),
-            caution=pl.lit(None, pl.String),
+            caution=pl.lit(None, pl.Categorical),
         ), {lesson: why for lesson, why in unobserved.items() if lesson not in given}
 
     def _for_its_subject(self, found: pl.DataFrame) -> pl.DataFrame:
@@ -112,7 +112,7 @@ class Firing:
         # Several facts of one kind are alternatives, so only the surest is a factor.
         surest = parts.group_by("row", "predicate").agg(factor=settled.max() ** pl.col("weight").max())
         product = surest.group_by("row").agg(pl.col("factor").product())
-        cautions = parts.group_by("row").agg(cautions=pl.col("caution").drop_nulls().unique().sort())
+        cautions = parts.group_by("row").agg(cautions=pl.col("caution").cast(pl.String).drop_nulls().unique().sort())
         support = pl.min_horizontal("factor", "chance") * weights.contradiction ** pl.col("doubts").list.len()
         # A caution makes a fact doubtful. It is no reason to believe the opposite.
         support = pl.max_horizontal(

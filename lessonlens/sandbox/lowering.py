@@ -42,8 +42,8 @@ def execute(job: Job) -> Outcome:
     compiled = compile_restricted_exec(ast.fix_missing_locations(module))
     if compiled.code is None:
         raise ValueError(compiled.errors)
-    world, cases = build_world(job)
+    world = build_world(job)
     scope: dict[str, Any] = {name: partial(_step, operator, world) for name, operator in OPERATORS.items()}
     scope |= {"negated": _negated, "__builtins__": {}}
     exec(compiled.code, scope)
-    return collect_matches(scope["result"], cases) if job.derives else collect(scope["result"], world, cases)
+    return collect_matches(scope["result"], job.resamplings) if job.derives else collect(scope["result"], world, job)

@@ -8,11 +8,13 @@ import sys
 import threading
 import time
 import weakref
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
 import psutil
 
 from lessonlens.dsl.job import Job, Outcome
@@ -20,7 +22,17 @@ from lessonlens.dsl.syntax import ProgramError
 
 _POLL_SECONDS = 0.02
 _START_SECONDS = 120
-_PASSED_ON = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "HOME", "APPDATA")
+_LONGEST_LINE = 1000
+_PASSED_ON = (
+    "PATH",
+    "SYSTEMROOT",
+    "LD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "HOME",
+    "APPDATA",
+    "POLARS_MAX_THREADS",
+)
 
 
 @dataclass(frozen=True)
@@ -44,21 +56,28 @@ class _Worker:
             env=environment,
         )
         self.thread = ThreadPoolExecutor(1)
-        self.started = self.thread.submit(self._reply, 100)
+        self.started = self.thread.submit(self._line)
         self.stop = weakref.finalize(self, _stop, self.process)
 
-    def _reply(self, most_bytes: int) -> bytes:
+    def _line(self) -> bytes:
         assert self.process.stdout
-        return bytes(self.process.stdout.readline(most_bytes))
+        return bytes(self.process.stdout.readline(_LONGEST_LINE))
 
-    def exchange(self, job: Job, most_bytes: int) -> bytes:
-        assert self.process.stdin
+    def exchange(self, job: Job, most_bytes: int) -> Outcome | str:
+        """The outcome, or the kind of error that the program met."""
+        assert self.process.stdin and self.process.stdout
         try:
             pickle.dump(job, self.process.stdin)
             self.process.stdin.flush()
-            return self._reply(most_bytes)
-        except (OSError, ValueError):
-            return b""
+            reply = json.loads(self._line())
+            if sum(reply["sizes"].values()) > most_bytes:
+                raise ProgramError(f"its result is over the limit of {most_bytes} bytes; narrow it, or count it")
+            tables = {name: self.process.stdout.read(size) for name, size in reply["sizes"].items()}
+            return reply.get("error") or {name: pl.read_ipc_stream(table) for name, table in tables.items()}
+        except ProgramError:
+            raise
+        except (OSError, ValueError, pl.exceptions.PolarsError) as error:
+            raise ProgramError("its worker process was killed") from error
 
     def memory(self) -> int:
         try:
@@ -95,15 +114,20 @@ class Sandbox:
     def run(self, job: Job) -> Outcome:
         with self._lock:
             try:
-                reply = json.loads(self._supervised(self.start(), job))
+                outcome = self._supervised(self.start(), job)
             except BaseException:  # an interrupt too: its late reply must not be taken for the next job's
                 self.close()
                 raise
-        if "error" in reply:
-            raise ProgramError(f"it failed while running ({reply['error']})")
-        return Outcome(**reply)
+        if isinstance(outcome, str):
+            raise ProgramError(f"it failed while running ({outcome})")
+        return outcome
 
-    def _supervised(self, worker: _Worker, job: Job) -> bytes:
+    def outcome(self, jobs: Iterable[Job]) -> Outcome:
+        """Of a program's jobs together. It is empty if there are none."""
+        outcomes = [self.run(job) for job in jobs]
+        return {name: pl.concat(outcome[name] for outcome in outcomes) for name in next(iter(outcomes), ())}
+
+    def _supervised(self, worker: _Worker, job: Job) -> Outcome | str:
         limits = self.limits
         worker.started.result(_START_SECONDS)
         deadline = time.monotonic() + limits.seconds
@@ -115,10 +139,4 @@ class Sandbox:
             if time.monotonic() > deadline:
                 raise ProgramError(f"it was stopped at the limit of {limits.seconds:g} seconds")
             if finished:
-                break
-        line = exchange.result()
-        if len(line) >= limits.result_bytes:
-            raise ProgramError(f"its result is over the limit of {limits.result_bytes} bytes; narrow it, or count it")
-        if not line.endswith(b"\n"):
-            raise ProgramError("its worker process was killed")
-        return line
+                return exchange.result()

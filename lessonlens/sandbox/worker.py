@@ -1,9 +1,8 @@
-"""The worker process: pickled jobs in, a line of JSON out for each."""
+"""The worker process. For each pickled job, it writes a line of JSON and then the Arrow tables that this lists."""
 
 import json
 import pickle
 import sys
-from dataclasses import asdict
 
 from lessonlens.sandbox.lowering import execute
 
@@ -16,10 +15,12 @@ def serve() -> None:
         except EOFError:
             return
         try:
-            reply = asdict(execute(job))
+            tables = {name: table.write_ipc_stream(None).getvalue() for name, table in execute(job).items()}
+            reply: dict[str, object] = {"sizes": {name: len(table) for name, table in tables.items()}}
         except Exception as error:  # only the kind is reported, since a message could quote a lesson
-            reply = {"error": type(error).__name__}
-        print(json.dumps(reply), flush=True)
+            tables, reply = {}, {"sizes": {}, "error": type(error).__name__}
+        sys.stdout.buffer.writelines([json.dumps(reply).encode(), b"\n", *tables.values()])
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

@@ -96,6 +96,21 @@ class LessonHeader(BaseModel):
         return self
 
 
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A lesson as the archive's index has it."""
+
+    lesson: str
+    title: str | None
+    class_name: str | None
+    date: datetime.date | None
+    duration: float | None
+    teachers: list[str]
+    students: int
+    turns: int
+    file: str
+
+
 @dataclass(frozen=True)
 class Lesson:
     header: LessonHeader

@@ -99,7 +99,7 @@ def forget() -> None:
 
 
 def _lesson_values(lens: LessonLens, lesson: str) -> dict[str, Any]:
-    chat, version, stored = Conversation(lens, lesson), lens.asker.reasoner((), lesson), lens.facts(lesson)
+    chat, version, stored = Conversation(lens, lesson), lens.asker.reasoner(lesson), lens.facts(lesson)
     shown, suggested = _overview(chat, version)
     pinned = [Figure(pin.question, "A pinned question.", rerun(lens, pin.program, lesson)) for pin in chat.notes.pins()]
     return {"header": stored.header, "timeline": timeline(stored), "figures": shown + pinned, "suggested": suggested}
@@ -162,7 +162,7 @@ def lesson_page(lens: Lens, lesson: LessonId) -> HTMLResponse:
 @router.get("/insights")
 def insights_part(lens: Lens, lesson: LessonId) -> HTMLResponse:
     """The lesson's page fetches this once it is up, since every rule has to fire."""
-    sections = _insights(Conversation(lens, lesson), lens.asker.reasoner((), lesson))
+    sections = _insights(Conversation(lens, lesson), lens.asker.reasoner(lesson))
     waiting = reviewing.suggestions(lens, lesson)
     return page("insights", lens, sections=sections, suggestions=waiting, **_answer_values(lens, lesson))
 

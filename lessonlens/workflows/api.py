@@ -123,7 +123,7 @@ class LessonLens:
 
         erased = erase(self.archive, find_student(self.archive, name, class_name, also, lesson))
         if "asker" in vars(self):
-            self.asker.forget()
+            self.asker.loader.forget()
         return erased
 
     def export_student(

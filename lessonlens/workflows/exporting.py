@@ -78,7 +78,7 @@ def _in_lesson(archive: Archive, asker: Asker, student: Student, lesson: str) ->
 
 def _constructs(asker: Asker, lesson: str, person: Person) -> Iterator[dict[str, Any]]:
     """The judgements about them, as the policy lets a teacher see those."""
-    people = asker.reasoner((), lesson).lessons.people.filter(key=person.key)
+    people = asker.reasoner(lesson).lessons.people.filter(key=person.key)
     for label in people["person"]:
         for name, rule in asker.library.rules.items():
             is_a_judgement = rule.of("alert") or rule.is_recommendation

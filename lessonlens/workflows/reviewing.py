@@ -24,7 +24,7 @@ class Suggestion:
 
 def suggestions(lens: LessonLens, lesson: str) -> list[Suggestion]:
     """One that rests on an alert is here only if the policy let that alert through."""
-    reasoner, decided = lens.asker.reasoner((), lesson, as_decided=False), Records(lens.archive).decisions(lesson)
+    reasoner, decided = lens.asker.reasoner(lesson, as_decided=False), Records(lens.archive).decisions([lesson])
     rules = [rule for rule in reasoner.library.rules.values() if rule.is_recommendation]
     lessons = reasoner.derive(rule.name for rule in rules)
     keys = dict(lessons.people.select("person", "key").iter_rows())
@@ -47,7 +47,7 @@ def decide(lens: LessonLens, lesson: str, person: str, confirmed: bool | None, r
     offered = [one for one in suggestions(lens, lesson) if rule in (None, one.rule)]
     if len(meant := matching_names(person, {one.person for one in offered}, near=False)) != 1:
         raise InputError(f"{person!r} does not pick out one of the students whom this lesson's suggestions are about")
-    key = lens.asker.reasoner((), lesson).lessons.people.filter(person=meant[0])["key"].item()
+    key = lens.asker.reasoner(lesson).lessons.people.filter(person=meant[0])["key"].item()
     records, word = Records(lens.archive), {True: "confirmed", False: "dismissed", None: "taken back"}[confirmed]
     for one in (one for one in offered if one.person == meant[0]):
         records.decide(lesson, lens.asker.library.rules[one.rule].version, key, confirmed)

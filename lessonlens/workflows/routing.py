@@ -47,6 +47,13 @@ def routed(
     def offer(name: str) -> Reading:
         return _narrowed(library.questions[name], general, attempt.scope)
 
+    if attempt.split:
+        answer, model = written()
+        with suppress(ModelError):
+            # No saved question is by class or date, and the model's reading of one would be the wrong one.
+            if answer.program and max(chances(general.text).values(), default=0) >= _RECOGNISED:
+                answer = AMBIGUOUS.answer().model_copy(update={"readings": _own_reading(answer)})
+        return answer, model
     if name := worded_as(attempt.question, library.wordings):
         return run(str(Program(Pipeline(Word(name)), scope=attempt.scope)), 1), LIBRARY
     with suppress(ModelError):
@@ -61,8 +68,7 @@ def routed(
         if is_whole and chance >= (_OVER_THE_MODEL if is_sure else _RECOGNISED):
             return run(offer(best).program, chance), LIBRARY
         if answer.program and answer.reading and (chance >= _RECOGNISED or (is_whole and not general.activity)):
-            own = [Reading(reading=answer.reading, program=answer.program)] * (answer.status == "answered")
-            answer = AMBIGUOUS.answer().model_copy(update={"readings": own})
+            answer = AMBIGUOUS.answer().model_copy(update={"readings": _own_reading(answer)})
     if answer.status == "deferred" and not answer.program:
         with suppress(ModelError):
             is_unsure = answer.reason in ("low_support", "unsupported")
@@ -70,6 +76,11 @@ def routed(
                 offer, likely or (resembling(general.text, library.wordings) if is_unsure else ())
             )
     return answer, model
+
+
+def _own_reading(answer: Answer) -> list[Reading]:
+    is_one = answer.status == "answered" and answer.reading and answer.program
+    return [Reading(reading=answer.reading or "", program=answer.program or "")] if is_one else []
 
 
 def _general(attempt: Attempt, reasoner: Reasoner) -> _General:

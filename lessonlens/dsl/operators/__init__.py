@@ -1,7 +1,18 @@
 """The whitelist. Importing this package declares every operator."""
 
 from lessonlens.dsl.declarations import OPERATORS
-from lessonlens.dsl.operators import figures, filters, groups, names, patterns, sequence, sources, summaries, windows
+from lessonlens.dsl.operators import (
+    figures,
+    filters,
+    groups,
+    names,
+    patterns,
+    sequence,
+    sources,
+    summaries,
+    trends,
+    windows,
+)
 
 __all__ = [
     "OPERATORS",
@@ -13,5 +24,6 @@ __all__ = [
     "sequence",
     "sources",
     "summaries",
+    "trends",
     "windows",
 ]

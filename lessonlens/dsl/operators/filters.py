@@ -61,6 +61,8 @@ def by(world: World, facts: Facts, people: Names) -> Facts:
         strays = (world.unnamed(facts.where(~counted)),)
     if "student" in people.unnamed_roles:
         world.unattributed.append(facts.frame.filter(~counted, pl.col("role") == "unknown").select(FACT))
+    if people.is_all_in_roles:
+        return replace(facts.where(counted), population=facts.population.filter(counted), strays=strays)
     unnamed = facts.frame.filter(pl.col("person").is_null(), counted)
     return replace(
         facts,
@@ -70,7 +72,14 @@ def by(world: World, facts: Facts, people: Names) -> Facts:
     )
 
 
-@operator("recipient", Kind.FACTS, gives=Kind.FACTS, reads="{0} received", needs={"names"})
+@operator(
+    "recipient",
+    Kind.FACTS,
+    gives=Kind.FACTS,
+    reads="{0} received",
+    needs={"names"},
+    columns="recipient recipient_role addressed",
+)
 def recipient(world: World, facts: Facts) -> Facts:
     """Gives each fact to whom it was addressed: its second argument.
 
@@ -82,7 +91,7 @@ def recipient(world: World, facts: Facts) -> Facts:
     return replace(facts, frame=frame, population=world.people)
 
 
-@condition("with", Kind.FACTS, reads="involving {1}")
+@condition("with", Kind.FACTS, reads="involving {1}", columns="turn sort")
 def with_facts(world: World, facts: Facts, others: Facts) -> Facts:
     """Those that are among the others, or whose turn holds one of them that is of another kind."""
     partners = others.frame.select(*LESSON, cited="row", turn="turn", other_sort="sort")
@@ -91,16 +100,16 @@ def with_facts(world: World, facts: Facts, others: Facts) -> Facts:
     return facts.linked(pl.concat([in_turn.select(*FACT, "cited"), same]), others)
 
 
-@condition("about", Kind.TOPIC, reads="mentioning {1}", needs={"words"})
+@condition("about", Kind.TOPIC, reads="mentioning {1}", needs={"text"}, columns="origin")
 def about(world: World, facts: Facts, topic: str) -> Facts:
     """Those whose turn mentions the topic, in any inflection. A silent fact is matched by its value."""
-    return replace(facts, frame=facts.frame.join(world.found["TOPIC", topic], on="origin", how="semi"))
+    return facts.where(world.picks("origin", "TOPIC", topic))
 
 
-@condition("in_language", Kind.LANGUAGE, reads="in {1}", needs={"language"})
+@condition("in_language", Kind.LANGUAGE, reads="in {1}", needs={"language"}, columns="origin")
 def in_language(world: World, facts: Facts, language: str) -> Facts:
     """Those spoken in the language, given by its name or tag."""
-    return replace(facts, frame=facts.frame.join(world.found["LANGUAGE", language], on="origin", how="semi"))
+    return facts.where(world.picks("origin", "LANGUAGE", language))
 
 
 @condition("where", MEASURE, COMPARISON, Kind.NUMBER, reads="of {1} {2} {3}")

@@ -7,7 +7,7 @@ import polars as pl
 from lessonlens.dsl.declarations import AMOUNT, Kind, operator
 from lessonlens.dsl.operators.filters import COLUMNS
 from lessonlens.dsl.operators.patterns import untaught
-from lessonlens.dsl.operators.summaries import summary
+from lessonlens.dsl.operators.summaries import OF_A_LESSON, lesson_keys, summary
 from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, Figures, World
 
 
@@ -15,7 +15,7 @@ def _grouped(world: World, frame: pl.LazyFrame) -> pl.LazyFrame:
     return frame.join(world.people.select(*MEMBER, "group").drop_nulls(), on=MEMBER)
 
 
-@untaught("answering", Kind.FACTS, reads="in reply to {1}", needs={"place", "names"})
+@untaught("answering", Kind.FACTS, reads="in reply to {1}", needs={"place", "names"}, columns="previous_turn")
 def answering(world: World, facts: Facts, others: Facts) -> Facts:
     """Those whose previous turn holds one of the others, by somebody else, who becomes their recipient."""
     earlier = others.frame.select(*LESSON, previous_turn="turn", cited="row", to="person", to_role="role")
@@ -24,7 +24,7 @@ def answering(world: World, facts: Facts, others: Facts) -> Facts:
     return replace(facts, frame=frame).linked(pairs, others)
 
 
-@untaught("within_group", reads="within their group", needs={"groups"})
+@untaught("within_group", reads="within their group", needs={"groups"}, columns="recipient")
 def within_group(world: World, facts: Facts) -> Facts:
     """Those whose recipient is in the person's own group."""
     mates = world.people.select(*LESSON, "group", recipient="person")
@@ -32,7 +32,7 @@ def within_group(world: World, facts: Facts) -> Facts:
     return replace(facts, frame=facts.frame.join(inside, on=FACT, how="semi"))
 
 
-@untaught("returned", reads="that were returned", needs={"names"})
+@untaught("returned", reads="that were returned", needs={"names"}, columns="recipient")
 def returned(world: World, facts: Facts) -> Facts:
     """Those matched, one for one, by another from their recipient back to them in the same lesson."""
     numbered = facts.frame.unique(FACT).with_columns(nth=pl.col("row").rank("ordinal").over(*MEMBER, "recipient"))
@@ -40,7 +40,7 @@ def returned(world: World, facts: Facts) -> Facts:
     return facts.linked(numbered.join(back, on=[*MEMBER, "recipient", "nth"]))
 
 
-@untaught("together", reads="shared with a groupmate", needs={"groups", "ends"})
+@untaught("together", reads="shared with a groupmate", needs={"groups", "ends"}, columns="value_code")
 def together(world: World, facts: Facts) -> Facts:
     """Those that start while a groupmate has one with the same value."""
     same = [*LESSON, "group", "value_code"]
@@ -52,7 +52,7 @@ def together(world: World, facts: Facts) -> Facts:
     return facts.linked(pairs.filter(pl.col("till") >= pl.col("start")))
 
 
-@operator("per_pair", Kind.FACTS, gives=Kind.SPLIT, reads="{0}", needs={"names"}, taught=False)
+@operator("per_pair", Kind.FACTS, gives=Kind.SPLIT, reads="{0}", needs={"names"}, columns="recipient", taught=False)
 def per_pair(world: World, facts: Facts) -> Facts:
     """Makes the next number a table, by person and recipient. Pairs with none are left out."""
     world.unnamed(facts)
@@ -74,9 +74,11 @@ def per_pair(world: World, facts: Facts) -> Facts:
 def balance(world: World, facts: Facts, amount: str) -> Figures:
     """How evenly the students share them, silent ones included: 1 less the Gini index, so 0 if one has them all."""
     size = pl.len() if amount == "count" else pl.col(COLUMNS[amount]).sum()
-    students = facts.population.filter(pl.col("role") == "student").drop("role")
-    if facts.per in ("group", "lesson", "person"):
+    students = facts.population.filter(pl.col("role") == "student").drop("role", "member")
+    if facts.per in ("group", "person"):
         students = students.with_columns(key=facts.per)
+    elif facts.per in OF_A_LESSON:
+        students = students.join(lesson_keys(world, facts.per), on=LESSON)
     elif facts.per:
         students = students.join(facts.frame.select(*LESSON, "key").unique(), on=LESSON)
     members = [*facts.keys, "person"]

@@ -38,17 +38,17 @@ def _narrowed(names: Names, keys: pl.LazyFrame, evidence: pl.LazyFrame) -> Names
     kept = None
     if names.members is not None:
         kept = names.members.join(keys, left_on=["case", "person"], right_on=KEY, how="semi")
-    return replace(names, frame=keys, evidence=evidence, members=kept, unnamed_roles=frozenset())
+    return replace(names, frame=keys, evidence=evidence, members=kept, unnamed_roles=frozenset(), is_all_in_roles=False)
 
 
-@operator("and", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, who are also {1}")
+@operator("and", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, who are also {1}", columns="person")
 def both(world: World, names: Names, others: Names) -> Names:
     """Those in both. Facts in place of names stand for the people who did them."""
     keys = names.frame.join(others.frame, on=KEY, how="semi")
     return _narrowed(names, keys, evidence_for(pl.concat([names.evidence, others.evidence]), keys))
 
 
-@operator("but_not", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, leaving out {1}")
+@operator("but_not", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, leaving out {1}", columns="person")
 def but_not(world: World, names: Names, others: Names) -> Names:
     """Those not among the others."""
     keys = names.frame.join(others.frame, on=KEY, how="anti")
@@ -58,7 +58,7 @@ def but_not(world: World, names: Names, others: Names) -> Names:
     return _narrowed(names, keys, pl.concat([evidence_for(names.evidence, keys), ruled_out]))
 
 
-@operator("or", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0} or {1}")
+@operator("or", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0} or {1}", columns="person")
 def either(world: World, names: Names, others: Names) -> Names:
     """Those in either."""
     listed = pl.concat([members(world, names), members(world, others)]) if names.kind == "person" else None
@@ -68,6 +68,7 @@ def either(world: World, names: Names, others: Names) -> Names:
         evidence=pl.concat([names.evidence, others.evidence]),
         members=listed,
         unnamed_roles=names.unnamed_roles | others.unnamed_roles,
+        is_all_in_roles=False,
     )
 
 

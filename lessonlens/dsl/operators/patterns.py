@@ -1,6 +1,5 @@
 """Filters that rules are made of: runs, overlaps and values. The built-in model was not taught them."""
 
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -12,13 +11,15 @@ untaught = partial(condition, taught=False)
 _START, _END = pl.col("start"), pl.col("end")
 
 
-@untaught("valued", Kind.VALUE, reads="whose value is {1}")
+@untaught("valued", Kind.VALUE, reads="whose value is {1}", columns="origin")
 def valued(world: World, facts: Facts, value: str) -> Facts:
     """Those whose value is exactly this, in any case."""
-    return replace(facts, frame=facts.frame.join(world.found["VALUE", value], on="origin", how="semi"))
+    return facts.where(world.picks("origin", "VALUE", value))
 
 
-@untaught("in_other_language", reads="in another language than the teacher's", needs={"language"})
+@untaught(
+    "in_other_language", reads="in another language than the teacher's", needs={"language"}, columns="other_language"
+)
 def in_other_language(world: World, facts: Facts) -> Facts:
     """Those in another language than the one that the teacher mostly speaks."""
     return facts.where(pl.col("other_language"))
@@ -31,13 +32,27 @@ def _nearest_own(facts: Facts, others: Facts, edge: pl.Expr, looks_back: bool, h
     return facts.linked(pairs.unique(FACT, keep="first", maintain_order=True), others)
 
 
-@untaught("in_or_after_own", Kind.FACTS, Kind.TIME, reads="during or within {2} after their own {1}", needs={"ends"})
+@untaught(
+    "in_or_after_own",
+    Kind.FACTS,
+    Kind.TIME,
+    reads="during or within {2} after their own {1}",
+    needs={"ends"},
+    columns="person",
+)
 def in_or_after_own(world: World, facts: Facts, others: Facts, seconds: float) -> Facts:
     """Those that overlap one of the person's own others, or start within this time after it. It never looks ahead."""
     return _nearest_own(facts, others, _END, True, pl.col("till") + seconds >= _START)
 
 
-@untaught("leading_to_own", Kind.FACTS, Kind.TIME, reads="leading within {2} to their own {1}", needs={"ends"})
+@untaught(
+    "leading_to_own",
+    Kind.FACTS,
+    Kind.TIME,
+    reads="leading within {2} to their own {1}",
+    needs={"ends"},
+    columns="person",
+)
 def leading_to_own(world: World, facts: Facts, others: Facts, seconds: float) -> Facts:
     """Those during which, or within this time after which, one of the person's own others starts."""
     return _nearest_own(facts, others, _START, False, pl.col("since") <= _END + seconds)
@@ -61,6 +76,7 @@ def _with_enough(facts: Facts, counted: pl.LazyFrame, least: int) -> Facts:
     Kind.FACTS,
     reads="that make {1} of their own within {2}, with no {3} between",
     needs={"starts", "names"},
+    columns="turn",
 )
 def persisting(world: World, facts: Facts, times: int, seconds: float, resets: Facts) -> Facts:
     """Those that make this many of the person's within this time, counted afresh after each of their own others.

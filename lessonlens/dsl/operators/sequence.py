@@ -17,13 +17,15 @@ def _adjacent(facts: Facts, others: Facts, ahead: str, behind: str) -> Facts:
     return facts.linked(pl.concat(pairs), others)
 
 
-@condition("followed_by", Kind.FACTS, reads="directly followed by {1}", needs={"place"})
+@condition(
+    "followed_by", Kind.FACTS, reads="directly followed by {1}", needs={"place"}, columns="previous_turn next_turn"
+)
 def followed_by(world: World, facts: Facts, others: Facts) -> Facts:
     """Those whose next turn holds one of the others."""
     return _adjacent(facts, others, "next_turn", "previous_turn")
 
 
-@condition("preceded_by", Kind.FACTS, reads="right after {1}", needs={"place"})
+@condition("preceded_by", Kind.FACTS, reads="right after {1}", needs={"place"}, columns="previous_turn next_turn")
 def preceded_by(world: World, facts: Facts, others: Facts) -> Facts:
     """Those whose previous turn holds one of the others."""
     return _adjacent(facts, others, "previous_turn", "next_turn")

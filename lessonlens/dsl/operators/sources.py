@@ -26,7 +26,10 @@ def facts_of(world: World, predicate: str) -> Facts:
 def _people(world: World, who: pl.Expr, unnamed_roles: tuple[str, ...] = ()) -> Names:
     members = world.people.filter(who)
     keys = members.select("case", key="person").unique()
-    return Names(keys, world.no_evidence, members=members.select(MEMBER), unnamed_roles=frozenset(unnamed_roles))
+    roles = frozenset(unnamed_roles)
+    return Names(
+        keys, world.no_evidence, members=members.select(MEMBER), unnamed_roles=roles, is_all_in_roles=bool(roles)
+    )
 
 
 @operator("", None, gives=Kind.NAMES, reads="{0}")
@@ -36,8 +39,7 @@ def people_in_role(world: World, role: str) -> Names:
 
 @operator("", None, gives=Kind.NAMES, reads="{0}", needs={"names"})
 def people_named(world: World, name: str) -> Names:
-    column, label = world.names[name]
-    return _people(world, pl.col(column) == pl.lit(label))
+    return _people(world, world.picks("member", "NAME", name))
 
 
 @operator("", None, gives=Kind.NUMBER, reads="{0}")

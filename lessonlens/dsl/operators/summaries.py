@@ -10,6 +10,19 @@ from lessonlens.dsl.values import KEY, LESSON, MEMBER, Facts, Figures, World
 
 _STUDENT = pl.col("role") == "student"
 _SIDES = {"teacher": "teacher", "student": "students"}
+_DATE = pl.col("date")
+OF_A_LESSON = {
+    "lesson": pl.col("id"),
+    "class": pl.col("class"),
+    "teacher": pl.col("teacher"),
+    "day": _DATE.dt.to_string(),
+    "week": _DATE.dt.truncate("1w").dt.to_string(),
+    "month": _DATE.dt.to_string("%Y-%m"),
+}
+
+
+def lesson_keys(world: World, split: str) -> pl.LazyFrame:
+    return world.lessons.select(*LESSON, key=OF_A_LESSON[split])
 
 
 def _activities(world: World) -> pl.LazyFrame:
@@ -23,10 +36,10 @@ def per(world: World, facts: Facts, split: str) -> Facts:
         spans = _activities(world).select(*LESSON, key="label", since="at", till="until")
         inside = pl.col("at").is_between("since", "till", closed="left")
         frame = facts.frame.join(spans, on=LESSON).filter(inside).drop("since", "till").unique([*KEY, "row"])
-    elif split == "lesson":
-        frame = facts.frame.with_columns(key="lesson")
+    elif split in OF_A_LESSON:
+        frame = facts.frame.join(lesson_keys(world, split), on=LESSON)
     elif split == "role":
-        frame = facts.frame.with_columns(key=pl.col("role").replace_strict(_SIDES, default=None))
+        frame = facts.frame.with_columns(key=pl.col("role").cast(pl.String).replace_strict(_SIDES, default=None))
     else:
         keys = world.people.filter(_STUDENT).select(*MEMBER, key="person" if split == "student" else "group")
         # Unnamed students' facts stay, with no key, so that later filters narrow them too.
@@ -44,8 +57,8 @@ def _all_keys(world: World, facts: Facts) -> pl.LazyFrame:
             return world.cases.join(pl.LazyFrame({"key": list(_SIDES.values())}), how="cross")
         case "pair":
             return facts.frame.select(KEY).drop_nulls().unique()
-        case "lesson":
-            return world.lessons.select("case", key="lesson")
+        case split if split in OF_A_LESSON:
+            return lesson_keys(world, split).select(KEY).unique()
     return facts.population.filter(_STUDENT).select("case", key=facts.per).drop_nulls().unique()
 
 

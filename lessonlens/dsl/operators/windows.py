@@ -20,7 +20,7 @@ def _relative_to(facts: Facts, marks: pl.LazyFrame, holds: pl.Expr) -> Facts:
 
 
 def _found(world: World, kind: str, text: str) -> pl.LazyFrame:
-    return world.facts.join(world.found[kind, text].select(row="origin"), on="row", how="semi")
+    return world.facts.filter(world.picks("row", kind, text))
 
 
 def _earliest(marks: pl.LazyFrame) -> pl.LazyFrame:
@@ -28,7 +28,7 @@ def _earliest(marks: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _first_mark(world: World, others: Facts) -> pl.LazyFrame:
-    world.unmarked.append(world.lessons.join(others.frame, on=LESSON, how="anti").select("case", row="rank"))
+    world.unmarked.append(world.lessons.join(others.frame, on=LESSON, how="anti").select("case", row="lesson"))
     return _earliest(others.frame)
 
 
