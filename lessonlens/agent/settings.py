@@ -21,10 +21,14 @@ class ModelSettings:
     """The built-in model goes first, and this one takes the questions that it is unsure of."""
     timeout: float = 60
     retries: int = 2
+    concurrency: int = 4
+    """The most requests that a batch sends to the server at once."""
 
     def __post_init__(self) -> None:
         if (self.base_url or self.only_when_unsure) and not self.model:
             raise InputError("name the model too, with --model NAME")
+        if not 1 <= self.concurrency <= 256:
+            raise InputError("--concurrency takes a number from 1 to 256")
         if self.server not in get_args(Server):
             raise InputError(f"--server takes one of {', '.join(get_args(Server))}")
         if self.base_url and not _is_web_address(self.base_url):

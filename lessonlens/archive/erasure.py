@@ -13,7 +13,6 @@ _WITH_WORDS = {
     "audit": ("question", "program"),
 }
 _LABELS = {"audit": ("lesson",), "aggregates": ("lesson", "class"), "exchanges": ("class",), "opt_outs": ("class",)}
-_OF_A_LESSON = ("exchanges", "decisions", "arrivals", "audit")
 Scrub = Callable[[str, str | None, str | None], str]
 """From a text, with the lesson and the class that it belongs to, to the same without the name."""
 
@@ -51,15 +50,6 @@ def erase_mentions(archive: Archive, scrub: Scrub) -> None:
         for table, columns in (("audit", _WITH_WORDS["audit"]), *_LABELS.items()):
             changes = ", ".join(f"{column} = {_cell(table, column)}" for column in columns)
             database.execute(f"UPDATE OR REPLACE {table} SET {changes} WHERE {_holds_it(table, columns)}")
-        database.execute("COMMIT")
-
-
-def hand_over(archive: Archive, old: str, new: str) -> None:
-    """Gives what is kept about one lesson to another."""
-    with archive.connection() as database:
-        database.execute("BEGIN IMMEDIATE")
-        for table in _OF_A_LESSON:
-            database.execute(f"UPDATE OR REPLACE {table} SET lesson = ? WHERE lesson = ?", [new, old])
         database.execute("COMMIT")
 
 

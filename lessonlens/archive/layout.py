@@ -6,7 +6,7 @@ from lessonlens.archive.listing import add_to_index
 from lessonlens.schema.lessons import LessonHeader
 
 FORMAT_VERSION = 4
-OF_A_LESSON = ("exchanges", "decisions", "arrivals")
+OF_A_LESSON = ("exchanges", "decisions", "arrivals", "origins")
 """The tables whose rows go when their lesson does."""
 _CREATE = f"""
 BEGIN IMMEDIATE;
@@ -56,9 +56,17 @@ CREATE INDEX IF NOT EXISTS name_words_by_word ON name_words (word);
 CREATE TABLE IF NOT EXISTS predicates (
     name TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, name)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS origins (lesson TEXT PRIMARY KEY, origin TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS origins_by_place ON origins (origin);
 CREATE TABLE IF NOT EXISTS unsettled (lesson TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 """
+
+
+def hand_over(database: sqlite3.Connection, old: str, new: str) -> None:
+    """Gives what is kept about one lesson to another."""
+    for table in (*OF_A_LESSON, "audit"):
+        database.execute(f"UPDATE OR REPLACE {table} SET lesson = ? WHERE lesson = ?", [new, old])
 
 
 def bring_up_to_date(database: sqlite3.Connection) -> None:

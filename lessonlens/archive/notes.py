@@ -65,18 +65,27 @@ class Notes:
             )
 
     def opt_outs(self, class_name: str | None) -> set[str]:
-        return {name for listed_in, name in self.all_opt_outs() if listed_in == class_name}
+        with self._archive.connection() as database:
+            return {row[0] for row in database.execute("SELECT name FROM opt_outs WHERE class = ?", [class_name])}
 
     def all_opt_outs(self) -> set[tuple[str, str]]:
         with self._archive.connection() as database:
             return set(database.execute("SELECT class, name FROM opt_outs"))
 
     def set_opt_outs(self, class_name: str, names: Collection[str]) -> None:
+        """The class's lessons are unsettled until each is stored again, even if the process is killed first."""
+        if set(names) == self.opt_outs(class_name):
+            return
         with self._archive.connection() as database:
             database.execute("BEGIN IMMEDIATE")
             database.execute("DELETE FROM opt_outs WHERE class = ?", [class_name])
             database.executemany("INSERT INTO opt_outs VALUES (?, ?)", [(class_name, name) for name in names])
+            database.execute("INSERT OR IGNORE INTO unsettled SELECT lesson FROM listing WHERE class = ?", [class_name])
             database.execute("COMMIT")
+
+    def unsettled(self) -> list[str]:
+        with self._archive.connection() as database:
+            return [row[0] for row in database.execute("SELECT lesson FROM unsettled")]
 
     def pin(self, pin: Pin) -> None:
         with self._archive.connection() as database:

@@ -5,6 +5,7 @@ Readers hold SQLite's shared lock while they read files, and a replaced file is 
 """
 
 import datetime
+import io
 import json
 import os
 import shutil
@@ -12,18 +13,18 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
 import polars as pl
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 from rapidfuzz import process
 
-from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date
+from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date, hand_over
 from lessonlens.archive.listing import Listing, add_to_index, drop_from_index
 from lessonlens.archive.tables import from_table, to_table
 from lessonlens.schema.errors import InputError
@@ -33,6 +34,10 @@ from lessonlens.schema.policy import Policy, parse_policy
 _DAY = 86400
 _LARGEST_OWN_FILE = 2**20
 _policy = lru_cache(maxsize=8)(parse_policy)
+
+
+class TakenError(InputError):
+    pass
 
 
 class DamagedError(OSError):
@@ -106,6 +111,24 @@ class Archive:
         with self.connection() as database:
             return _require(database, lesson_id)
 
+    def made_from(self, wanted: str, fingerprint: str) -> Entry | None:
+        """The lesson that a file became, as NAME or as NAME-2."""
+        return self._first_called(wanted, "SELECT id FROM lessons WHERE fingerprint = ? ORDER BY id", fingerprint)
+
+    def made_at(self, wanted: str, origin: str | None) -> Entry | None:
+        """The same, for whichever file was at that place."""
+        return self._first_called(wanted, "SELECT lesson FROM origins WHERE origin = ? ORDER BY lesson", origin)
+
+    def _first_called(self, wanted: str, query: str, value: str | None) -> Entry | None:
+        with self.connection() as database:
+            ids = [row[0] for row in database.execute(query, [value])]
+            fitting = (
+                one
+                for one in ids
+                if one == wanted or (one.rpartition("-")[0] == wanted and one[len(wanted) + 1 :].isdigit())
+            )
+            return next((_find(database, one) for one in fitting), None)
+
     @contextmanager
     def reading(self, lesson_ids: Sequence[str]) -> Iterator[tuple[list[Entry], Callable[[list[str]], pl.DataFrame]]]:
         """The lessons as they all stand at one moment, and the means to read some of their facts."""
@@ -129,6 +152,14 @@ class Archive:
         with self.reading([lesson_id]) as ((entry,), read):
             return Lesson(entry.header, from_table(read([entry.header.lesson])))
 
+    def all_text(self, lesson_id: str) -> str:
+        """Every string that is stored for a lesson, some of it as JSON."""
+        with self.reading([lesson_id]) as ((entry,), read):
+            facts = read([lesson_id])
+        cells = pl.concat([*facts.select(pl.col(pl.String)), facts["args"].explode()]).drop_nulls().unique()
+        kept = (self.source(lesson_id), self.corrections(lesson_id))
+        return "\n".join([entry.header.model_dump_json(), cells.str.join("\n").item(), *filter(None, kept)])
+
     def source(self, lesson_id: str) -> str | None:
         """What the lesson was perceived from; None if it came as facts."""
         with self.connection() as database:
@@ -149,16 +180,21 @@ class Archive:
         source: str | None = None,
         corrections: str | None = None,
         copies: Mapping[str, IO[bytes]] | None = None,
+        origin: str | None = None,
+        renames: str | None = None,
     ) -> None:
-        """`copies` are by their recordings' keys. Earlier ones stay while the lesson lists their recordings."""
+        """`copies` are by their recordings' keys. Earlier ones stay while the lesson lists their recordings.
+
+        With `renames`, that lesson goes in the same step, and hands over what is kept about it.
+        """
         lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
-        table = to_table(lesson_id, lesson.facts)
+        to_table(lesson_id, lesson.facts).write_parquet(table := io.BytesIO())
         turns = sum(fact.predicate == "turn" for fact in lesson.facts)
         with self._writing() as database:
             if not replace and _find(database, lesson_id):
-                raise InputError(f"there is already a lesson {lesson_id!r}; use --id NAME or --replace")
+                raise TakenError(f"there is already a lesson {lesson_id!r}; use --id NAME or --replace")
             with self._new_file(database, file) as out:
-                table.write_parquet(out)
+                out.write(table.getvalue())
             copied = {key: f"{uuid.uuid4().hex}.webm" for key in copies or {}}
             for key, copy in (copies or {}).items():
                 with self._new_file(database, copied[key]) as out:
@@ -166,6 +202,11 @@ class Archive:
                     shutil.copyfileobj(copy, out)
             database.execute("BEGIN IMMEDIATE")
             _unlist(database, lesson_id, [r.key for r in lesson.header.recorded_with if r.key not in copied])
+            if renames is not None:
+                _unlist(database, renames)
+                hand_over(database, renames, lesson_id)
+            if origin is not None:
+                database.execute("INSERT OR REPLACE INTO origins VALUES (?, ?)", [lesson_id, origin])
             for key, name in copied.items():
                 database.execute("INSERT INTO recordings VALUES (?, ?, ?, ?)", [lesson_id, key, name, time.time()])
             row = [lesson_id, lesson.header.model_dump_json(), file, fingerprint, turns]
@@ -197,15 +238,20 @@ class Archive:
         self._drop_copies("lesson = ?", [self.entry(lesson_id).header.lesson])
 
     def expire(self) -> None:
-        """Drops the copies of recordings, and the audit entries, that are past the policy's age."""
+        """Drops the copies and the audit entries that are past the policy's age, and any file that a crash left."""
         days = self.policy.retention
         oldest, oldest_entry = ([time.time() - age * _DAY] for age in (days.recording_days, days.audit_days))
         with self.connection() as database:
             if database.execute("SELECT 1 FROM audit WHERE time < ?", oldest_entry).fetchone():
                 database.execute("DELETE FROM audit WHERE time < ?", oldest_entry)
             is_due = database.execute("SELECT 1 FROM recordings WHERE made < ?", oldest).fetchone()
+            has_loose_files = database.execute("SELECT 1 FROM loose_files").fetchone()
         if is_due:
             self._drop_copies("made < ?", oldest)
+        elif has_loose_files:
+            # Whoever holds the lock will sweep, and on a full disk there is still reading to be done.
+            with suppress(Timeout, sqlite3.OperationalError), self._writing(timeout=0):
+                pass
 
     def _drop_copies(self, which: str, values: Sequence[object]) -> None:
         with self._writing() as database:
@@ -241,8 +287,9 @@ class Archive:
             yield database
 
     @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with FileLock(self.folder / "write.lock", mode=0o600), self.connection() as database:
+    def _writing(self, timeout: float = -1) -> Iterator[sqlite3.Connection]:
+        lock = FileLock(self.folder / "write.lock", timeout, mode=0o600)
+        with lock.acquire(poll_interval=0.002), self.connection() as database:
             try:
                 yield database
             finally:

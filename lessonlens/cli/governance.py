@@ -159,7 +159,7 @@ def export(
 def aggregates(context: typer.Context, archive: ArchiveOption = None) -> None:
     """Print class-level figures as CSV, for every lesson, including those whose facts have expired."""
     from lessonlens.archive.records import Records
-    from lessonlens.web.exports import inert
+    from lessonlens.workflows.batches.sheets import inert
     from lessonlens.workflows.retention import FIGURES, aggregate
 
     lens, table = open_lens(context, archive), csv.writer(sys.stdout, lineterminator="\n")

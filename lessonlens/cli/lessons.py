@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 import textwrap
+from collections import Counter
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lessonlens.cli.display import say
-from lessonlens.cli.options import ArchiveOption, JsonOption, SpeechModelOption, YesOption, open_lens
+from lessonlens.cli.options import (
+    ArchiveOption,
+    JobsOption,
+    JsonOption,
+    RayOption,
+    SpeechModelOption,
+    YesOption,
+    open_lens,
+)
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import Role
 
@@ -62,20 +71,25 @@ def import_files(
     also: Annotated[list[Path] | None, typer.Option("--with", help="A recording of the same lesson.")] = None,
     offset: OffsetsOption = None,
     speech_model: SpeechModelOption = None,
+    jobs: JobsOption = None,
+    ray: RayOption = None,
     archive: ArchiveOption = None,
 ) -> None:
-    """Turn transcripts, recordings and fact files into lessons."""
-    from lessonlens.workflows.importing import ImportOptions, import_paths
+    """Turn transcripts, recordings and fact files into lessons. Run it again to go on after an interruption."""
+    from lessonlens.workflows.crew import Sharing
+    from lessonlens.workflows.importing import import_paths
+    from lessonlens.workflows.placing import ImportOptions
 
     options = ImportOptions(
         *(teacher, roster, lesson_id, replace, class_name, date.date() if date else None, plan, labels),
         takes=_takes(also, offset),
         speech_model=speech_model,
     )
-    failed = False
-    for result in import_paths(open_lens(context, archive).archive, paths, options):
+    statuses, failed = Counter[str](), []
+    for result in import_paths(open_lens(context, archive), paths, options, Sharing(jobs, ray)):
+        statuses[result.status] += 1
         if result.status == "failed":
-            failed = True
+            failed.append(result.path)
             say(f"Error: {result.messages[0]}", error=True)
             continue
         say(f"{result.status.title()} “{result.lesson}”: {_turns(result.turns)}")
@@ -83,6 +97,14 @@ def import_files(
             say(f"  {line}", "dim")
         for message in result.messages:
             _warn(result.path, message)
+    if statuses.total() > 1:
+        counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        say(
+            "\n  ".join(
+                [f"{statuses.total():,} files: {counts}." + " These failed:" * bool(failed), *map(str, failed)]
+            ),
+            error=True,
+        )
     if failed:
         raise typer.Exit(2)
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from lessonlens.cli import evaluating, governance, lessons, models, questions, serving
+from lessonlens.cli import batches, evaluating, governance, lessons, models, questions, serving
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
 from lessonlens.schema.errors import InputError, ModelError
@@ -16,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(serving.app)
 app.add_typer(lessons.app)
 app.add_typer(questions.app)
+app.add_typer(batches.app)
 app.add_typer(governance.app)
 app.add_typer(evaluating.app)
 app.add_typer(models.train, name="train")

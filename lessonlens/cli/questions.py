@@ -42,6 +42,7 @@ def ask(
     context: typer.Context,
     question: str,
     lesson: LessonOption = None,
+    class_name: Annotated[str | None, typer.Option("--class", help="Ask of this class's lessons.")] = None,
     as_json: JsonOption = False,
     archive: ArchiveOption = None,
     model: ModelOption = None,
@@ -51,7 +52,7 @@ def ask(
 ) -> None:
     """Answer a question in plain words."""
     settings = ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure)
-    show(open_lens(context, archive, settings).ask(question, lesson), as_json)
+    show(open_lens(context, archive, settings).ask(question, lesson, class_name=class_name), as_json)
 
 
 @app.command()
@@ -89,28 +90,6 @@ def run(
 ) -> None:
     """Run a program that you wrote."""
     show(open_lens(context, archive).run(program, lesson), as_json)
-
-
-@app.command()
-def batch(
-    context: typer.Context,
-    requests: Annotated[Path, typer.Argument(help='Lines of {"id", "question", "lesson"}.')],
-    out: Annotated[Path, typer.Option(help="Where the answers go, one to a line.")],
-    archive: ArchiveOption = None,
-    model: ModelOption = None,
-    base_url: BaseUrlOption = None,
-    server: ServerOption = "auto",
-    only_when_unsure: UnsureOption = False,
-) -> None:
-    """Answer a file of questions."""
-    from lessonlens.workflows.batch import answer_file
-
-    settings = ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure)
-    problems = answer_file(open_lens(context, archive, settings), requests, out)
-    for problem in problems:
-        say(f"Error: {problem}", error=True)
-    if problems:
-        raise typer.Exit(2)
 
 
 @app.command()

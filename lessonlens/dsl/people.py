@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache
 
 import polars as pl
 
@@ -21,7 +21,8 @@ _Attendance = tuple[str | None, tuple[tuple[str, str, str, str | None], ...]]
 
 def people_table(parts: Iterable[Sequence[LessonHeader]]) -> pl.DataFrame:
     """Labels hold within a part. `rank` numbers the lessons, and `member` the rows."""
-    lessons = (people for headers in parts for people in _labelled(tuple(map(_attendance, headers))))
+    labelled = cache(_labelled)  # a class has the same people from one lesson to the next
+    lessons = (people for headers in parts for people in labelled(tuple(map(_attendance, headers))))
     rows = [(rank, *person) for rank, people in enumerate(lessons) for person in people]
     return pl.DataFrame(list(zip(*rows, strict=True)), _COLUMNS, orient="col").with_row_index("member")
 
@@ -30,7 +31,6 @@ def _attendance(header: LessonHeader) -> _Attendance:
     return header.class_name, tuple((p.id or p.name, p.name, p.role, p.group) for p in header.people)
 
 
-@lru_cache(maxsize=1)  # a class has the same people from one lesson to the next
 def _labelled(lessons: tuple[_Attendance, ...]) -> list[list[tuple[str, str, str, str | None]]]:
     identities = {lesson: _identities(lesson) for lesson in dict.fromkeys(lessons)}
     names = _labels(identity for found in identities.values() for identity in found)

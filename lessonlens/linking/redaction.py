@@ -72,6 +72,25 @@ class Redactor:
             at += length
         return "".join(kept) + text[done:]
 
+    def could_change(self, text: str) -> bool:
+        """A quick look, which never misses a name: are all of its words somewhere in there?"""
+        folded = text.lower() if text.isascii() else fold(text).translate(_STROKED)
+
+        def has(part: str) -> bool:
+            """The inside of a word in lower case is never taken for a name. Before one may be JSON's escape."""
+            if not text.isascii():
+                return part in folded
+            starts = (
+                (found.start() for found in re.finditer(f"(?={re.escape(part)})", folded)) if part in folded else ()
+            )
+            return any(
+                not (text[at].islower() and text[at - 1 : at].isalpha()) or "\\" in text[max(at - 6, 0) : at]
+                for at in starts
+            )
+
+        names = (spelling for spelling, stand_in in self._whole.items() if stand_in)
+        return any(name in text for name in self._unspaced) or any(all(map(has, spelling)) for spelling in names)
+
     def throughout(self, data: Any) -> Any:
         """Every string in some JSON. What is filed under a name is dropped."""
         if isinstance(data, dict):

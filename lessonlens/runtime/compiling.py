@@ -12,6 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from lessonlens.runtime.hub import model_folder
+from lessonlens.runtime.processors import cores
 from lessonlens.runtime.progress import console
 from lessonlens.schema.errors import ModelError
 
@@ -51,6 +52,6 @@ def session(path: Path, threads: int = 0) -> Any:
     options = onnxruntime.SessionOptions()
     # Idle threads would otherwise spin, and take the processor from the sandbox.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or cores()
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -6,7 +6,9 @@ import psutil
 
 
 def cores() -> int:
-    physical = psutil.cpu_count(logical=False) or 1
+    """OMP_NUM_THREADS is how a worker is told its share."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    physical = (share.isdigit() and int(share)) or psutil.cpu_count(logical=False) or 1
     return min(physical, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else physical
 
 

@@ -16,7 +16,7 @@ from lessonlens.schema.lessons import LessonHeader
 from lessonlens.web.imports import Job, Upload, received, shown_name
 from lessonlens.web.state import ClassName, Lens, LessonId, Uploads
 from lessonlens.workflows.correcting import revising
-from lessonlens.workflows.importing import ImportOptions
+from lessonlens.workflows.placing import ImportOptions
 from lessonlens.workflows.recording import offset_seconds
 
 router = APIRouter(prefix="/api")

@@ -45,7 +45,7 @@ def create_app(lens: LessonLens, token: str) -> FastAPI:
         telemetry=_NO_TELEMETRY,
         dependencies=[bearer],
     )
-    app.state.lens, app.state.imports = lens, Imports(lens.archive)
+    app.state.lens, app.state.imports = lens, Imports(lens)
     for module in (api_questions, api_lessons, api_recordings, api_governance, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -4,6 +4,7 @@ import csv
 import io
 
 from lessonlens.schema.answers import Answer
+from lessonlens.workflows.batches.sheets import inert
 
 
 def answer_as_csv(question: str, answer: Answer) -> bytes:
@@ -28,8 +29,3 @@ def answer_as_csv(question: str, answer: Answer) -> bytes:
     out = io.StringIO()
     csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows([*map(inert, row), *[""] * (7 - len(row))] for row in rows)
     return out.getvalue().encode("utf-8-sig")  # the mark tells Excel that this is UTF-8
-
-
-def inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -14,12 +14,13 @@ from typing import Literal
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, Field
 
-from lessonlens.archive.store import Archive
 from lessonlens.perception.readers.files import tidy
 from lessonlens.runtime.progress import watching
 from lessonlens.schema.errors import InputError, ModelError
 from lessonlens.web.presenting import for_the_page
-from lessonlens.workflows.importing import Imported, ImportOptions, import_paths
+from lessonlens.workflows.api import LessonLens
+from lessonlens.workflows.importing import import_paths
+from lessonlens.workflows.placing import Imported, ImportOptions
 from lessonlens.workflows.recording import Take, add_to_lesson
 
 MOST_WAITING = 100
@@ -73,8 +74,8 @@ def _give_way() -> None:
 
 
 class Imports:
-    def __init__(self, archive: Archive) -> None:
-        self._archive, self._numbers = archive, count(1)
+    def __init__(self, lens: LessonLens) -> None:
+        self._lens, self._numbers = lens, count(1)
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self._stopping: set[int] = set()
         self.jobs: dict[int, Job] = {}
@@ -130,5 +131,5 @@ class Imports:
         joined = self.jobs.get(upload.joins or 0)
         if lesson := upload.lesson or (joined and joined.lesson):
             take = Take(upload.path, upload.offset, upload.options.uploaded_as)
-            return Imported(upload.path, "imported", lesson, messages=add_to_lesson(self._archive, lesson, take))
-        return next(import_paths(self._archive, [upload.path], upload.options))
+            return Imported(upload.path, "imported", lesson, messages=add_to_lesson(self._lens.archive, lesson, take))
+        return next(import_paths(self._lens, [upload.path], upload.options))

@@ -3,16 +3,15 @@
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Records
-from lessonlens.linking.words import fold
 from lessonlens.perception.readers import READERS
 from lessonlens.perception.readers.files import MAX_FILE_BYTES
 from lessonlens.perception.recordings.kinds import EXTENSIONS, MAX_RECORDING_BYTES
@@ -21,7 +20,6 @@ from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.wording import clock, figure
 from lessonlens.schema.answers import Answer
 from lessonlens.schema.facts import ERASED
-from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import extended
 from lessonlens.web import presenting
 from lessonlens.web.api_questions import HISTORY_SHOWN
@@ -35,8 +33,10 @@ from lessonlens.workflows.correcting import Draft, markable, stored_overrides, s
 from lessonlens.workflows.overview import Figure, figures, insights, suggestions
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
-_LESSONS_LISTED = 200
+_LESSONS_LISTED = 20
+_LESSONS_FOR_CLASSES = 100
 _LESSONS_FOR_A_PIN = 30
+_LESSONS_FOR_SUGGESTIONS = 500
 _LIMITS = {"recordings": EXTENSIONS, "recordingBytes": MAX_RECORDING_BYTES, "fileBytes": MAX_FILE_BYTES}
 
 
@@ -74,14 +74,6 @@ def page(template: str, lens: LessonLens, status: int = 200, **values: Any) -> H
     return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
 
 
-def _newest_first(lens: LessonLens) -> list[LessonHeader]:
-    return sorted(lens.lessons(), key=lambda header: str(header.date or "9"), reverse=True)
-
-
-def _classes(headers: list[LessonHeader]) -> list[str]:
-    return sorted({header.class_name for header in headers if header.class_name})
-
-
 @lru_cache(maxsize=8)
 def _overview(chat: Conversation, version: Reasoner) -> tuple[list[Figure], list[tuple[str, str]]]:
     """There is a new reasoner whenever the lesson, the rules, the policy or a decision changes."""
@@ -106,8 +98,8 @@ def _lesson_values(lens: LessonLens, lesson: str) -> dict[str, Any]:
 
 
 def _titles(lens: LessonLens, only: str | None) -> dict[str, str]:
-    headers = [lens.archive.entry(only).header] if only else lens.lessons()
-    return {header.lesson: header.title for header in headers if header.title}
+    listing = lens.archive.listing
+    return {one.lesson: one.title for one in (listing.with_ids([only]) if only else listing.everything()) if one.title}
 
 
 def _answer_values(lens: LessonLens, lesson: str | None) -> dict[str, Any]:
@@ -124,28 +116,20 @@ def _chat_values(chat: Conversation) -> dict[str, Any]:
 
 
 @router.get("/")
-def lessons(lens: Lens, q: str = "") -> HTMLResponse:
-    def matches(header: LessonHeader) -> bool:
-        words = [
-            header.lesson,
-            header.title,
-            header.class_name,
-            header.date,
-            *(person.name for person in header.people),
-        ]
-        text = fold(" ".join(str(word) for word in words if word))
-        return all(word in text for word in fold(q).split())
-
-    headers = _newest_first(lens)
-    found = list(filter(matches, headers))
-    values: dict[str, Any] = {
-        "lessons": found[:_LESSONS_LISTED],
-        "found": len(found),
-        "any": bool(headers),
-        "search": q,
-    }
+def lessons(lens: Lens, q: str = "", skip: Annotated[int, Query(ge=0, le=10**9)] = 0) -> HTMLResponse:
+    listing = lens.archive.listing
+    found = listing.count(q)
     return page(
-        "lessons", lens, classes=_classes(headers), accepted=",".join([*READERS, *EXTENSIONS, ".jsonl"]), **values
+        "lessons",
+        lens,
+        lessons=listing.newest(_LESSONS_LISTED, skip, q),
+        found=found,
+        any=bool(found or listing.count()),
+        search=q,
+        skip=skip,
+        step=_LESSONS_LISTED,
+        classes=listing.classes(of_newest=_LESSONS_FOR_CLASSES),
+        accepted=",".join([*READERS, *EXTENSIONS, ".jsonl"]),
     )
 
 
@@ -188,16 +172,23 @@ def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
         turns=Counter(fact.args[0] for fact in turns),
         samples=samples,
         roster=[person.name for person in draft.source.roster if person.name != ERASED] if draft.source else [],
-        classes=_classes(lens.lessons()),
+        classes=lens.archive.listing.classes(),
     )
 
 
 @router.get("/ask")
 def ask_across(chat: Chat) -> HTMLResponse:
-    headers = chat.lens.lessons()
-    suggested = suggestions(chat.run, across_lessons=True) if headers else []
+    listing = chat.lens.archive.listing
+    # Each suggestion is run first, which a district's archive can't wait for.
+    is_quick = 0 < listing.within(chat.class_name).count() <= _LESSONS_FOR_SUGGESTIONS
+    suggested = suggestions(chat.run, across_lessons=True) if is_quick else []
     return page(
-        "ask", chat.lens, classes=_classes(headers), any=bool(headers), suggested=suggested, **_chat_values(chat)
+        "ask",
+        chat.lens,
+        classes=listing.classes(),
+        any=bool(listing.count()),
+        suggested=suggested,
+        **_chat_values(chat),
     )
 
 
@@ -212,7 +203,7 @@ def said(lens: Lens, number: int) -> HTMLResponse:
 
 @router.get("/pinned")
 def pinned(lens: Lens) -> HTMLResponse:
-    headers = _newest_first(lens)[:_LESSONS_FOR_A_PIN][::-1]
+    headers = lens.archive.listing.newest(_LESSONS_FOR_A_PIN)[::-1]
     answers = [
         (pin, [(header, rerun(lens, pin.program, header.lesson)) for header in headers])
         for pin in Notes(lens.archive).pins()

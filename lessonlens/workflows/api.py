@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from lessonlens.agent.backends.interface import Backend
     from lessonlens.sandbox.supervisor import Sandbox
     from lessonlens.workflows.asking import Asker
+    from lessonlens.workflows.batches.study import Summary
     from lessonlens.workflows.erasing import Erased
-    from lessonlens.workflows.importing import Imported
+    from lessonlens.workflows.loading import Loader
+    from lessonlens.workflows.placing import Imported
 
 AnyPath = str | PathLike[str]
 
@@ -64,15 +66,19 @@ class LessonLens:
         plan: AnyPath | None = None,
         labels: bool = False,
         speech_model: str | None = None,
+        jobs: int | None = None,
+        ray: str | None = None,
     ) -> list["Imported"]:
         """Transcripts, recordings, fact files or folders of them. If any fail, the rest are kept; then it raises."""
-        from lessonlens.workflows.importing import ImportOptions, import_paths
+        from lessonlens.workflows.crew import Sharing
+        from lessonlens.workflows.importing import import_paths
+        from lessonlens.workflows.placing import ImportOptions
 
         roster_file, plan_file = (None if path is None else Path(path) for path in (roster, plan))
         options = ImportOptions(
             teacher, roster_file, id, replace, class_name, date, plan_file, labels, speech_model=speech_model
         )
-        results = list(import_paths(self.archive, [Path(path) for path in paths], options))
+        results = list(import_paths(self, [Path(path) for path in paths], options, Sharing(jobs, ray)))
         if failures := [result.messages[0] for result in results if result.status == "failed"]:
             raise InputError("\n".join(failures))
         return results
@@ -122,8 +128,8 @@ class LessonLens:
         from lessonlens.workflows.students import find_student
 
         erased = erase(self.archive, find_student(self.archive, name, class_name, also, lesson))
-        if "asker" in vars(self):
-            self.asker.loader.forget()
+        if "loader" in vars(self):
+            self.loader.forget()
         return erased
 
     def export_student(
@@ -139,7 +145,7 @@ class LessonLens:
     ) -> Answer:
         """Without `lesson`, over the class or the whole archive. With `previous`, it may follow on from that answer."""
         # A server can take many questions at once, and a slow one must not hold up the rest.
-        with nullcontext() if all(backend.is_remote for backend in self.backends) else self._one_question:
+        with nullcontext() if any(backend.is_remote for backend in self.backends) else self._one_question:
             return self.asker.ask(question, lesson, previous, self.backends, class_name)
 
     def warm_up(self) -> None:
@@ -160,6 +166,28 @@ class LessonLens:
         """Answers pairs of question and lesson, in order."""
         return (self.ask(question, lesson) for question, lesson in requests)
 
+    def study(
+        self,
+        questions: AnyPath | Sequence[str],
+        out: AnyPath | None = None,
+        save_programs: AnyPath | None = None,
+        classes: Sequence[str] = (),
+        teachers: Sequence[str] = (),
+        since: datetime.date | None = None,
+        until: datetime.date | None = None,
+        jobs: int | None = None,
+        ray: str | None = None,
+    ) -> "Summary":
+        """Asks each of the questions, given in a file or a list, of each lesson, as `lessonlens batch` does."""
+        from lessonlens.workflows.batches.codebook import numbered, read_codebook
+        from lessonlens.workflows.batches.study import Selection, run_study
+        from lessonlens.workflows.crew import Sharing
+
+        items = read_codebook(Path(questions)) if isinstance(questions, str | PathLike) else numbered(list(questions))
+        out_file, programs_file = (None if path is None else Path(path) for path in (out, save_programs))
+        selection = Selection(classes, teachers, since, until)
+        return run_study(self, items, selection, out_file, programs_file, Sharing(jobs, ray))
+
     @cached_property
     def sandbox(self) -> "Sandbox":
         from lessonlens.sandbox.supervisor import Sandbox
@@ -171,7 +199,17 @@ class LessonLens:
         self.sandbox.start()
         from lessonlens.workflows.asking import Asker
 
-        return Asker(self.archive, self.sandbox)
+        return Asker(self.archive, self.sandbox, self.loader)
+
+    @cached_property
+    def loader(self) -> "Loader":
+        from lessonlens.workflows.loading import Loader
+
+        return Loader(self.archive, self.sandbox)
+
+    @property
+    def waits_on_a_server(self) -> bool:
+        return self.model.base_url is not None
 
     @cached_property
     def backends(self) -> list["Backend"]:

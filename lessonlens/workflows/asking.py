@@ -31,16 +31,15 @@ _UNSURE = ("low_support", "model_error")
 
 
 class Asker:
-    def __init__(self, archive: Archive, sandbox: Sandbox) -> None:
-        self._archive, self._sandbox = archive, sandbox
-        self.loader = Loader(archive, sandbox)
+    def __init__(self, archive: Archive, sandbox: Sandbox, loader: Loader) -> None:
+        self._archive, self._sandbox, self._loader = archive, sandbox, loader
 
     @property
     def library(self) -> Library:
         return library_of(self._archive)
 
     def reasoner(self, lesson: str, as_decided: bool = True) -> Reasoner:
-        return self.loader.reasoner(self.loader.chosen((), lesson), as_decided=as_decided)
+        return self._loader.reasoner(self._loader.chosen((), lesson), as_decided=as_decided)
 
     def run(self, text: str, lesson: str | None, understood: float = 1.0) -> Answer:
         """`understood` is the confidence in the reading, for a program that a model wrote earlier."""
@@ -52,7 +51,7 @@ class Asker:
             return deferral.answer(program=str(program))
 
     def _answering(self, program: Program, lesson: str | None) -> Answering:
-        return Answering(self.loader.reasoner(self.loader.chosen(program.scope, lesson), program))
+        return Answering(self._loader.reasoner(self._loader.chosen(program.scope, lesson), program))
 
     def ask(
         self,
@@ -103,7 +102,7 @@ class Asker:
         """And the lessons by which its words are understood."""
         question = tidied(question)
         self._sandbox.start()
-        current = None if lesson is None else self.loader.chosen((), lesson)[0]
+        current = None if lesson is None else self._loader.chosen((), lesson)[0]
         in_reach = self._archive.listing.within(class_name)
         question, split = split_across(question, lambda unit: not current and in_reach.has_several(unit))
         question, scope = split_scope(question, current, in_reach, datetime.date.today())
@@ -115,7 +114,9 @@ class Asker:
         def run(program: Program, probability: float) -> list[Hypothesis]:
             return self._answering(program, lesson).hypotheses(program, probability)
 
-        reasoner = self.loader.reasoner(self.loader.sample(self.loader.chosen(scope, lesson), could_be_names(question)))
+        reasoner = self._loader.reasoner(
+            self._loader.sample(self._loader.chosen(scope, lesson), could_be_names(question))
+        )
         known, lexicon = self.known(question, reasoner, backend), read_card().accountant.lexicon
         return Attempt(question, scope, known, lexicon, backend, run, earlier, split), reasoner
 

@@ -44,6 +44,7 @@ class Draft:
     fingerprint: str
     copies: Mapping[str, IO[bytes]] = field(default_factory=dict)
     """Of recordings that are new to it."""
+    origin: str | None = None
 
     @classmethod
     def load(cls, archive: Archive, lesson_id: str) -> Self:
@@ -63,14 +64,15 @@ class Draft:
         people = (person.name for person in self.lesson.header.people)
         return {name for name in people if name == ERASED or any(could_be_one_person(name, other) for other in listed)}
 
-    def save(self, archive: Archive, replace: bool = True) -> Lesson:
+    def save(self, archive: Archive, replace: bool = True, renames: str | None = None) -> Lesson:
         hidden, kept, lesson = self.hidden(archive), None, self.lesson
         if hidden or self.overrides != Overrides():
             kept = _Kept(overrides=self.overrides, header=lesson.header, facts=lesson.facts).model_dump_json()
             lesson = self.overrides.applied(lesson, hidden)
         source = self.source.model_dump_json() if self.source else None
-        archive.store(lesson, self.fingerprint, replace, source, kept, self.copies)
-        return lesson
+        archive.store(lesson, self.fingerprint, replace, source, kept, self.copies, self.origin, renames)
+        # Somebody may have opted out while an import, which takes no lock, was storing this.
+        return lesson if hidden == self.hidden(archive) else self.save(archive)
 
     def correct_speakers(self, archive: Archive, names: Mapping[str, str], roles: Mapping[str, Role]) -> dict[str, str]:
         """Returns who became whom. A new spelling keeps its opt-out; another student's name takes theirs."""
@@ -196,14 +198,15 @@ def correcting(archive: Archive) -> BaseFileLock:
 def revising(archive: Archive, lesson_id: str) -> Iterator[Draft]:
     with correcting(archive):
         draft = Draft.load(archive, lesson_id)
-        notes = Notes(archive)
-        before = notes.all_opt_outs()
         try:
             yield draft
             archive.entry(lesson_id)  # it may have been deleted meanwhile
             draft.save(archive)
         finally:
-            if classes := {class_name for class_name, _ in before ^ notes.all_opt_outs()}:
-                for entry in archive.entries():
-                    if entry.header.class_name in classes:
-                        Draft.load(archive, entry.header.lesson).save(archive)
+            settle(archive)
+
+
+def settle(archive: Archive) -> None:
+    """Brings lessons into line with their class's opt-outs. The caller holds the `correcting` lock."""
+    for lesson in Notes(archive).unsettled():
+        Draft.load(archive, lesson).save(archive)

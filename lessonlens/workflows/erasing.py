@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import count
 
-from lessonlens.archive.erasure import compact, erase_mentions, hand_over
+from lessonlens.archive.erasure import compact, erase_mentions
 from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Event, Records
 from lessonlens.archive.store import Archive
@@ -11,9 +11,10 @@ from lessonlens.linking.redaction import Redactor
 from lessonlens.perception.overrides import Mark, blank, could_be_one_person
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import known_as, label_key
+from lessonlens.runtime.progress import progress
 from lessonlens.schema.facts import ERASED, Fact
 from lessonlens.schema.lessons import Lesson, LessonHeader, Person
-from lessonlens.workflows.correcting import Draft, correcting
+from lessonlens.workflows.correcting import Draft, correcting, settle
 from lessonlens.workflows.students import Student
 
 _PLACEHOLDER = Person(name=ERASED, role="student")
@@ -35,9 +36,10 @@ def erase(archive: Archive, student: Student) -> Erased:
     """Their own lessons go last, so that an interrupted erasure can be run again."""
     with correcting(archive):
         erase_mentions(archive, student.scrub)
-        in_order = sorted(student.headers, key=student.present.__contains__)
-        changed = sum(_erase_from(archive, lesson, student) for lesson in in_order)
+        in_order = sorted(student.could_be_in(archive), key=student.present.__contains__)
+        changed = sum(_erase_from(archive, lesson, student) for lesson in progress(in_order, "Erasing"))
         _forget_opt_outs(Notes(archive), student)
+        settle(archive)
     Records(archive).log(Event("erase", decision=f"a student, from {changed} lessons"))
     compact(archive)
     left_in = [name for name, text in archive.own_files() if student.scrub(text, None, None) != text]
@@ -76,9 +78,7 @@ def _erase_from(archive: Archive, lesson_id: str, student: Student) -> bool:
     else:
         names = (header.lesson + (f"-{number}" if number > 1 else "") for number in count(1))
         header.lesson = next(name for name in names if not archive.find(name))
-        draft.save(archive, replace=False)
-        hand_over(archive, lesson_id, header.lesson)
-        archive.delete([lesson_id])
+        draft.save(archive, replace=False, renames=lesson_id)
     return True
 
 

@@ -34,7 +34,9 @@ def private_file(path: Path, mode: str = "w") -> IO[str]:
 
 def about_student(archive: Archive, asker: Asker, student: Student) -> dict[str, Any]:
     """It may go to their family, so other students' names are taken out, and what may be about one is left out."""
-    lessons = [found for lesson in student.headers if (found := _in_lesson(archive, asker, student, lesson))]
+    lessons = [
+        found for lesson in student.could_be_in(archive) if (found := _in_lesson(archive, asker, student, lesson))
+    ]
     notes = mentions(archive, lambda text, lesson, group: student.redactor(lesson, group, only_if_sure=True)(text))
     teachers = {p.name for header in student.headers.values() for p in header.people if p.role == "teacher"}
     own = student.spellings.union(*student.labels.values())

@@ -25,7 +25,9 @@ class Loader:
     def __init__(self, archive: Archive, sandbox: Sandbox) -> None:
         self._archive, self._sandbox = archive, sandbox
         # A lesson's file is never rewritten, so its name says whether the tables are still good.
-        self._small = lru_cache(maxsize=8)(lambda ids, as_decided, version: self.load(ids, as_decided=as_decided))
+        self._small = lru_cache(maxsize=8)(
+            lambda ids, apart, as_decided, version: self.load(ids, apart, as_decided=as_decided)
+        )
         self._large: tuple[object, Reach, Reasoner] | None = None
 
     def forget(self) -> None:
@@ -39,12 +41,14 @@ class Loader:
             raise InputError("the archive has no lessons; add one with `lessonlens import FILE`")
         return lessons_in(scope, listing) if scope else own or listing.everything()
 
-    def reasoner(self, lessons: Sequence[Listed], program: Program | None = None, as_decided: bool = True) -> Reasoner:
+    def reasoner(
+        self, lessons: Sequence[Listed], program: Program | None = None, as_decided: bool = True, apart: bool = False
+    ) -> Reasoner:
         ids = tuple(listed.lesson for listed in lessons)
         decisions = Records(self._archive).decisions(ids)
         version = (tuple(listed.file for listed in lessons), tuple(self._archive.own_files()), tuple(decisions.items()))
         if program is None or len(lessons) <= _LOADED_WHOLE:
-            return self._small(ids, as_decided, version)
+            return self._small(ids, apart, as_decided, version)
         library = library_of(self._archive)
         reach = reach_for([program], library, vocabulary_of(self._archive, library))
         kept = self._large
@@ -63,6 +67,7 @@ class Loader:
         as_decided: bool = True,
     ) -> Reasoner:
         """`predicates` are known to programs even if none of these lessons has them."""
+        self._sandbox.start()
         library, archive = library_of(self._archive), self._archive
         decisions = Records(archive).decisions(ids) if as_decided else {}
         with archive.reading(ids) as (entries, read):

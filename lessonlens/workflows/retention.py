@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lessonlens.archive.erasure import hand_over
+from lessonlens.archive.layout import hand_over
+from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Aggregate, Event, Records
 from lessonlens.archive.store import Archive
 from lessonlens.schema.lessons import LessonHeader
@@ -34,6 +35,11 @@ def aggregate(asker: "Asker", header: LessonHeader) -> Aggregate:
 
 def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
     archive.expire()
+    if Notes(archive).unsettled():
+        from lessonlens.workflows.correcting import correcting, settle
+
+        with correcting(archive):
+            settle(archive)
     days, records = archive.policy.retention.fact_days, Records(archive)
     for lesson in records.imported_before(time.time() - days * 86400) if days else ():
         if entry := archive.find(lesson):
@@ -44,5 +50,6 @@ def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
             nameless = Redactor(dict.fromkeys(names, STAND_IN))(lesson)
             records.keep(replace(aggregate(asker(), entry.header), lesson=nameless))
             archive.delete([lesson])
-            hand_over(archive, lesson, nameless)
+            with archive.connection() as database:
+                hand_over(database, lesson, nameless)
             records.log(Event("expire", nameless, decision=f"facts older than {days:g} days"))

@@ -10,6 +10,7 @@ from lessonlens.linking.names import matching_names
 from lessonlens.linking.redaction import STAND_IN, Redactor
 from lessonlens.linking.words import words
 from lessonlens.perception.speakers import is_a_stand_in, label_key
+from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import ERASED
 from lessonlens.schema.lessons import LessonHeader, Person
@@ -55,14 +56,19 @@ class Student:
     def scrub(self, text: str, lesson: str | None, class_name: str | None) -> str:
         return self.redactor(lesson, class_name)(text)
 
-    def maybe_also_in(self) -> list[str]:
-        """Lessons with somebody who could be them, and is not taken to be."""
+    def could_be_in(self, archive: Archive) -> list[str]:
+        """Their own lessons, and any other whose stored text has the words of their name."""
         return [
             lesson
-            for lesson in self.headers.keys() - self.present.keys()
-            for name in self.others(lesson)
-            if not is_a_stand_in(name) and (_fitting(name, {self.name}) or _fitting(self.name, {name}))
+            for lesson in progress(list(self.headers), "Searching")
+            if lesson in self.present or self.redactor(lesson).could_change(archive.all_text(lesson))
         ]
+
+    def maybe_also_in(self) -> list[str]:
+        """Lessons with somebody who could be them, and is not taken to be."""
+        names = {name for name in self.others() if not is_a_stand_in(name)}
+        alike = {name for name in names if _fitting(name, {self.name}) or _fitting(self.name, {name})}
+        return [lesson for lesson in self.headers.keys() - self.present.keys() if alike & self.others(lesson)]
 
 
 def find_student(

@@ -1,5 +1,6 @@
 """The default model: a tuned T5 that writes programs under the grammar, by beam search."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ class BuiltIn:
         self.calibration = read_card(weights).calibration
         # Keyed on the linked question, so one program serves every name and every lesson.
         self._programs = lru_cache(maxsize=4096)(self._search)
+        self._one_search = threading.Lock()
 
     @cached_property
     def model(self) -> CompiledModel:
@@ -47,7 +49,8 @@ class BuiltIn:
     def write(self, task: Task, failures: Sequence[Failure]) -> list[Candidate]:
         """It can't read an error, so a repair searches wider and skips the programs that failed."""
         failed = {failure.written for failure in failures}
-        found = self._programs(task.text, task.grammar, _LEAST_PROBABILITY / 20 ** min(len(failures), 2))
+        with self._one_search:
+            found = self._programs(task.text, task.grammar, _LEAST_PROBABILITY / 20 ** min(len(failures), 2))
         return [candidate for candidate in found if candidate.written not in failed]
 
     def _search(self, question: str, grammar: Grammar, floor: float) -> list[Candidate]:

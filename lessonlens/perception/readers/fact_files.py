@@ -1,5 +1,6 @@
 """Fact files: a header line, then a fact on each line."""
 
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,11 +16,17 @@ from lessonlens.schema.vocabulary import VOCABULARY
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def read_header(path: Path) -> LessonHeader:
+    before, line = re.match(r"(\s*)(.*)", read_text(path)).groups()  # type: ignore[union-attr]
+    if not line:
+        raise InputError(f"{path}: the file is empty")
+    number = before.count("\n") + 1
+    return _parsed(LessonHeader, f"{path}, line {number}", line)
+
+
 def read_fact_file(path: Path) -> Lesson:
     lines = [(f"{path}, line {n}", line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    if not lines:
-        raise InputError(f"{path}: the file is empty")
-    header = _parsed(LessonHeader, *lines[0])
+    header = read_header(path)
     listed = bool(header.people)
     people = {person.key for person in header.people}
     spellings = {fold(key): key for key in people}

@@ -1,0 +1,156 @@
+"""A codebook of questions, asked of each of an archive's lessons."""
+
+import datetime
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from lessonlens.archive.records import Event, Records
+from lessonlens.dsl.declarations import Kind
+from lessonlens.dsl.lesson_set import LESSONS_AT_ONCE
+from lessonlens.dsl.reading import reading
+from lessonlens.dsl.syntax import ProgramError, parse
+from lessonlens.linking.names import matching_names
+from lessonlens.linking.words import words
+from lessonlens.policy.wording import listed
+from lessonlens.rules.loading import library_of
+from lessonlens.runtime.progress import progress
+from lessonlens.schema.errors import InputError
+from lessonlens.schema.lessons import Listed
+from lessonlens.workflows.api import LessonLens
+from lessonlens.workflows.batches.codebook import Item, save_codebook
+from lessonlens.workflows.batches.results import require_room, results_for, write_rows
+from lessonlens.workflows.batches.rows import Shard, answer_shard
+from lessonlens.workflows.batches.sheets import SHEETS
+from lessonlens.workflows.crew import Sharing, crew_for
+from lessonlens.workflows.loading import calls_of, reach_for, vocabulary_of
+
+
+@dataclass(frozen=True)
+class Selection:
+    classes: Sequence[str] = ()
+    teachers: Sequence[str] = ()
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+
+
+@dataclass
+class Summary:
+    items: list[Item]
+    lessons: int
+    undated: int = 0
+    """Lessons that a choice by date had to leave out."""
+    statuses: Counter[str] = field(default_factory=Counter)
+    errors: list[str] = field(default_factory=list)
+
+
+def run_study(
+    lens: LessonLens, items: list[Item], selection: Selection, out: Path | None, programs: Path | None, sharing: Sharing
+) -> Summary:
+    if programs and programs.suffix.lower() not in SHEETS:
+        raise InputError(f"{programs}: programs are saved as {' or '.join(SHEETS)}")
+    lessons, undated = _selected(lens, selection)
+    if out:
+        require_room(out, len(items) * len(lessons))
+    summary = Summary(_with_programs(lens, items, lessons), len(lessons), undated)
+    if programs:
+        with results_for(programs) as saved:
+            save_codebook(summary.items, saved.whole, programs.suffix.lower())
+    if out:
+        _answer(lens, summary, lessons, out, sharing)
+    else:
+        summary.errors = [f"{item.id}: {item.note}" for item in summary.items if not (item.program or item.reason)]
+    return summary
+
+
+def _selected(lens: LessonLens, selection: Selection) -> tuple[list[Listed], int]:
+    lessons = list(lens.loader.chosen((), None))
+    if selection.classes:
+        classes = _meant(selection.classes, {one.class_name for one in lessons if one.class_name}, "class")
+        lessons = [one for one in lessons if one.class_name in classes]
+    if selection.teachers:
+        teachers = _meant(selection.teachers, {name for one in lessons for name in one.teachers}, "teacher")
+        lessons = [one for one in lessons if teachers.intersection(one.teachers)]
+    undated = 0
+    if selection.since or selection.until:
+        since, until = selection.since or datetime.date.min, selection.until or datetime.date.max
+        undated = sum(one.date is None for one in lessons)
+        if not (lessons := [one for one in lessons if one.date and since <= one.date <= until]):
+            raise InputError("no lesson is within those dates" + f"; {undated} have no date" * bool(undated))
+    return sorted(lessons, key=lambda one: (one.class_name or "", one.date or datetime.date.min, one.lesson)), undated
+
+
+def _meant(typed: Sequence[str], known: set[str], what: str) -> set[str]:
+    meant = set()
+    for name in typed:
+        same = [one for one in known if "".join(words(one)) == "".join(words(name))]
+        found = same or matching_names(name, known, near=False)
+        if not found:
+            raise InputError(f"no lesson has the {what} {name!r}; they have {listed(sorted(known)) or 'none'}")
+        if len(found) > 1 and not same:
+            raise InputError(f"{name!r} could be the {what} {' or '.join(sorted(found)[:10])}; give the name in full")
+        meant.update(found)
+    return meant
+
+
+def _with_programs(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[Item]:
+    unread = list(dict.fromkeys(item.question for item in items if not (item.program or item.reason)))
+    written: dict[str, Item] = {}
+    if unread:
+        from lessonlens.workflows.batches.synthesis import synthesized
+
+        with crew_for(lens, Sharing(), False, lens.waits_on_a_server) as crew:
+            found = crew.map(partial(synthesized, lessons=lessons), (Item("", question) for question in unread))
+            written = {item.question: item for item in progress(found, "Reading the questions", len(unread))}
+    return [
+        _checked(lens, item) if item.program else item if item.reason else replace(written[item.question], id=item.id)
+        for item in items
+    ]
+
+
+def _checked(lens: LessonLens, item: Item) -> Item:
+    library = library_of(lens.archive)
+    vocabulary = vocabulary_of(lens.archive, library)
+    try:
+        if (program := parse(item.program or "")).scope:
+            raise ProgramError("leave out `lessons`, and choose them with --class, --teacher, --from and --to")
+        calls = calls_of(program, library, vocabulary)
+    except ProgramError as error:
+        return replace(item, program=None, note=f"{error} (in {item.program})")
+    return replace(item, reading=reading(calls[0], vocabulary, {}) if len(calls) == 1 else None)
+
+
+def _shards(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[Shard]:
+    library, listing = library_of(lens.archive), lens.archive.listing
+    programs, vocabulary = [parse(item.program) for item in items if item.program], vocabulary_of(lens.archive, library)
+    calls = (call for program in programs for call in calls_of(program, library, vocabulary))
+    names = {text.written for call in calls for text in call.literals() if text.parameter is Kind.NAME}
+    spelled_right = sorted(name for name in names if listing.with_name_words(words(name)))
+    # Only what decides the rows, so that a run from saved programs can take over a killed one.
+    asked = [replace(item, reading=None, model=None) for item in items]
+    shard = Shard(asked, (), reach_for(programs, library, vocabulary), listing.predicates(), spelled_right)
+    files = [(one.lesson, one.file) for one in lessons]
+    return [replace(shard, lessons=files[at : at + LESSONS_AT_ONCE]) for at in range(0, len(files), LESSONS_AT_ONCE)]
+
+
+def _answer(lens: LessonLens, summary: Summary, lessons: list[Listed], out: Path, sharing: Sharing) -> None:
+    shards, records = _shards(lens, summary.items, lessons), Records(lens.archive)
+    state = lens.archive.own_files(), records.decisions([one.lesson for one in lessons])
+    with results_for(out) as results:
+        with crew_for(lens, sharing, len(shards) > 1) as crew:
+            pieces = results.gather(crew, answer_shard, shards, state)
+        write_rows(pieces, results.whole, out.suffix.lower())
+        rows = pl.scan_ipc(pieces, glob=False).select("id", "status", note=pl.when(status="error").then("note"))
+        counted = rows.group_by(pl.all(), maintain_order=True).len().collect().rows()
+    summary.errors = list(dict.fromkeys(note for _, status, note, _ in counted if status == "error"))
+    for item in summary.items:
+        own = Counter[str]()
+        for status, count in ((status, count) for one, status, _, count in counted if one == item.id):
+            own[status] += count
+        summary.statuses += own
+        decision = ", ".join(f"{status} in {count}" for status, count in sorted(own.items()))
+        records.log(Event("batch", None, item.question, item.program, item.model, decision))

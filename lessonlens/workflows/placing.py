@@ -1,0 +1,216 @@
+"""Which files an import takes, and which lesson each becomes. This is settled before any work is shared."""
+
+import datetime
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path, PurePath
+from typing import Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from lessonlens.archive.store import Archive, Entry
+from lessonlens.perception.readers import READERS
+from lessonlens.perception.readers.fact_files import read_header
+from lessonlens.perception.readers.files import read_bytes
+from lessonlens.perception.recordings.kinds import EXTENSIONS, is_a_recording
+from lessonlens.runtime.progress import progress
+from lessonlens.schema.errors import InputError, first_problem
+from lessonlens.schema.lessons import LessonHeader
+from lessonlens.workflows.recording import Take, recording_hash
+
+FACT_FILE = ".jsonl"
+_NO_LESSON = re.compile("readme|licen[cs]e|source|notice", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    teacher: str | None = None
+    roster: Path | None = None
+    id: str | None = None
+    replace: bool = False
+    class_name: str | None = None
+    date: datetime.date | None = None
+    plan: Path | None = None
+    labels: bool = False
+    """Take the codes in a spreadsheet as human facts."""
+    uploaded_as: str | None = None
+    """The file's own name, where it came through the web page."""
+    takes: Sequence[Take] = ()
+    """More recordings of the one lesson."""
+    speech_model: str | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    path: Path
+    status: Literal["imported", "replaced", "unchanged", "failed"]
+    lesson: str | None = None
+    turns: int = 0
+    messages: list[str] = field(default_factory=list)
+    """Why it failed, or else what the person importing it should know."""
+    speakers: str = ""
+    """Who a transcript's labels were taken to be, so that a mistake shows at once."""
+    recordings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson's main file."""
+
+    path: Path
+    in_folder: bool
+    options: ImportOptions
+
+    @property
+    def name(self) -> PurePath:
+        return PurePath(self.options.uploaded_as or self.path.name)
+
+    @property
+    def origin(self) -> str | None:
+        """A hash, since a folder may be named after a child."""
+        return None if self.options.uploaded_as else hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()
+
+
+@dataclass(frozen=True)
+class Placed:
+    given: Given
+    fingerprint: str
+    lesson: str
+    replaces: str | None = None
+    """The file of the lesson that is there."""
+
+
+def given_files(paths: Sequence[Path], options: ImportOptions) -> list[Given]:
+    in_folder = dict(pair for path in paths for pair in _files(path, options))
+    files = _together(list(in_folder))
+    if (options.id is not None or options.takes) and len(files) != 1:
+        raise InputError(f"{'--with adds to' if options.takes else '--id names'} one lesson, so give one file with it")
+    return [
+        Given(path, in_folder[path], replace(options, takes=[*map(Take, beside), *options.takes]))
+        for path, beside in files.items()
+    ]
+
+
+def place(archive: Archive, files: Sequence[Given]) -> list[Placed | Imported | None]:
+    """An `Imported` needs no work. None is for a second copy of a file, which has to wait for the first."""
+    identities = [_identified(given) for given in progress(files, "Checking")]
+    found = [
+        one
+        if isinstance(one, Imported)
+        else _Found(given, *one, archive.made_from(*one), archive.made_at(one[0], given.origin))
+        for given, one in zip(files, identities, strict=True)
+    ]
+    known = [one for one in found if isinstance(one, _Found)]
+    unchanged = {one.same.header.lesson for one in known if one.same}
+    placer = _Placer(archive, unchanged, unchanged | {one.own.header.lesson for one in known if one.own})
+    return [one if isinstance(one, Imported) else placer.place(one) for one in found]
+
+
+class _Found(NamedTuple):
+    given: Given
+    wanted: str
+    fingerprint: str
+    same: Entry | None
+    """The lesson that was made from these bytes."""
+    own: Entry | None
+    """The one that was made from a file at this place."""
+
+
+def _identified(given: Given) -> tuple[str, str] | Imported:
+    """The id that it asks for, and its fingerprint."""
+    path, suffix = given.path, given.path.suffix.lower()
+    try:
+        if suffix not in (*READERS, *EXTENSIONS, FACT_FILE) and path.exists():
+            raise InputError(f"{path}: LessonLens reads {', '.join([*READERS, *EXTENSIONS])} and .facts.jsonl files")
+        fingerprint = recording_hash(path) if is_a_recording(path) else hashlib.sha256(read_bytes(path)).hexdigest()
+        own = read_header(path).lesson if suffix == FACT_FILE else given.name.stem
+        return LessonHeader(lesson=own if given.options.id is None else given.options.id).lesson, fingerprint
+    except InputError as error:
+        return Imported(path, "failed", messages=[str(error)])
+    except ValidationError as error:
+        return Imported(path, "failed", messages=[f"{path}: {first_problem(error)}"])
+
+
+@dataclass
+class _Placer:
+    archive: Archive
+    unchanged: set[str]
+    claimed: set[str]
+    placed: set[tuple[str, str]] = field(default_factory=set)
+    numbers: dict[str, "count[int]"] = field(default_factory=dict)
+
+    def place(self, found: _Found) -> Placed | Imported | None:
+        given, wanted, fingerprint, same, own = found
+        options = given.options
+        if same and not options.replace:
+            return Imported(given.path, "unchanged", same.header.lesson, same.turns, _hints(options, same))
+        if (wanted, fingerprint) in self.placed:
+            return None
+        self.placed.add((wanted, fingerprint))
+        own = own if own and own.header.lesson not in self.unchanged else None
+        there = same or own or self.archive.find(wanted)
+        is_free = bool(same or own) or wanted not in self.claimed
+        if is_free and (not there or options.replace or _joins_its_recording(there, fingerprint, options.takes)):
+            placed = Placed(given, fingerprint, there.header.lesson if there else wanted, there.file if there else None)
+        elif own and given.in_folder:
+            cause = f"it has changed since it became the lesson {own.header.lesson!r}; use --replace, or rename it"
+            return Imported(given.path, "failed", messages=[f"{given.path}: {cause}"])
+        elif given.in_folder or options.uploaded_as:
+            numbered = (f"{wanted}-{number}" for number in self.numbers.setdefault(wanted, count(2)))
+            placed = Placed(
+                given, fingerprint, next(n for n in numbered if not (n in self.claimed or self.archive.find(n)))
+            )
+        else:
+            cause = f"a different file is already the lesson {wanted!r}; use --id NAME or --replace"
+            return Imported(given.path, "failed", messages=[f"{given.path}: {cause}"])
+        self.claimed.add(placed.lesson)
+        return placed
+
+
+def _hints(options: ImportOptions, existing: Entry) -> list[str]:
+    has = {recording.file for recording in existing.header.recorded_with}
+    has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
+    has_takes = any(take.path.name not in has or take.offset is not None for take in options.takes)
+    is_news = has_options or options.labels or options.speech_model or has_takes
+    return ["to apply new options or recordings to it, add --replace"] if is_news else []
+
+
+def _together(files: list[Path]) -> dict[Path, list[Path]]:
+    """Each lesson's main file, with its recordings. In one folder, lesson.vtt and lesson.mp4 are one lesson."""
+    mains = sorted((file for file in files if file.suffix.lower() != FACT_FILE), key=is_a_recording, reverse=True)
+    main_of = {file.with_suffix(""): file for file in mains}
+    lessons: dict[Path, list[Path]] = {}
+    for file in files:
+        main = main_of[file.with_suffix("")] if is_a_recording(file) else file
+        lessons.setdefault(main, []).extend([file] * (main != file))
+    return lessons
+
+
+def _files(path: Path, options: ImportOptions) -> list[tuple[Path, bool]]:
+    beside = {file.resolve() for file in (options.roster, options.plan, *(take.path for take in options.takes)) if file}
+    if not path.is_dir():
+        return [(path, False)]
+    found = [
+        (file, True)
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in (*READERS, *EXTENSIONS, FACT_FILE)
+        and file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+        and file.resolve() not in beside
+        and not _NO_LESSON.fullmatch(file.stem)
+    ]
+    if not found:
+        raise InputError(f"{path}: the folder holds no transcripts, recordings or fact files")
+    return found
+
+
+def _joins_its_recording(entry: Entry | None, fingerprint: str, takes: Sequence[Take]) -> bool:
+    """The lesson came from a recording alone, and that recording now comes with a transcript."""
+    if entry is None or entry.fingerprint == fingerprint:
+        return False
+    came_from = {one.file for one in entry.header.recorded_with if entry.fingerprint.startswith(one.key)}
+    return any(take.path.name in came_from for take in takes)
