@@ -1,6 +1,7 @@
 import json
 import shutil
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from lessonlens.evaluators.recordings import whole_sound
 from lessonlens.evaluators.spoken_lesson import speak
 from lessonlens.perception.audio.whisper import SMALLEST
 from lessonlens.sandbox.supervisor import Sandbox
-from lessonlens.web.app import Server
+from lessonlens.web.app import serving
 
 
 @pytest.fixture(autouse=True)
@@ -87,18 +88,8 @@ def cases(empty):
 @pytest.fixture
 def serve():
     """Starts the real server for a LessonLens, on a free loopback port, and gives its address."""
-    running = []
-
-    def start(lens):
-        server = Server(lens, 0, TOKEN)
-        running.append((server, threading.Thread(target=server.run)))
-        running[-1][1].start()
-        return server.address
-
-    yield start
-    for server, thread in running:
-        server.stop()
-        thread.join()
+    with ExitStack() as running:
+        yield lambda lens: running.enter_context(serving(lens, TOKEN))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from lessonlens.cli import batches, evaluating, governance, lessons, models, questions, serving
+from lessonlens.cli import batches, benchmarking, evaluating, governance, lessons, models, questions, serving
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
 from lessonlens.schema.errors import InputError, ModelError
@@ -20,6 +20,7 @@ app.add_typer(batches.app)
 app.add_typer(governance.app)
 app.add_typer(evaluating.app)
 app.add_typer(models.train, name="train")
+models.measure.add_typer(benchmarking.app)
 app.add_typer(models.measure, name="measure")
 
 

@@ -49,7 +49,7 @@ UnsureOption = Annotated[
 
 
 def needs_the_train_extra() -> None:
-    if not all(map(find_spec, ("sklearn", "matplotlib", "jiwer", "pyannote"))):
+    if not all(map(find_spec, ("sklearn", "matplotlib", "jiwer", "pyannote", "pandas", "pyarrow"))):
         raise InputError('this needs the train extra; in the project\'s folder, run: pip install ".[train]"')
 
 

@@ -15,15 +15,18 @@ _IS_ACTIVITY = pl.col("predicate") == "activity"
 def build_world(job: Job) -> World:
     part = pl.col("lesson") * job.apart
     case = (part * CASES_OF_A_PART + pl.col("sample")).alias("case")
-    samples = pl.DataFrame({"sample": range(job.resamplings + 1)}, {"sample": pl.UInt32})
-    people, lessons = (
-        table.join(samples, how="cross").with_columns(case).drop("sample") for table in (job.people, job.lessons)
-    )
     if job.resamplings:
-        facts = _with_details_changed(_resampled(job.facts, part, job.resamplings).with_columns(case).drop("sample"))
+        samples = pl.DataFrame({"sample": range(job.resamplings + 1)}, {"sample": pl.UInt32})
+        copies = [table.join(samples, how="cross") for table in (job.people, job.lessons)]
+        people, lessons, facts = (
+            table.with_columns(case).drop("sample") for table in (*copies, _resampled(job.facts, part, job.resamplings))
+        )
+        facts = _with_details_changed(facts)
         facts = _with_activities_ended(facts) if "label" in facts.columns else facts
     else:
-        facts = job.facts.with_columns(case=part * CASES_OF_A_PART)
+        people, lessons, facts = (
+            table.with_columns(case=part * CASES_OF_A_PART) for table in (job.people, job.lessons, job.facts)
+        )
     cases = lessons.select("case").unique(maintain_order=True)
     return World(facts.lazy(), people.lazy(), lessons.lazy(), cases.lazy(), job.recorded, job.found)
 

@@ -26,8 +26,11 @@ def collect(result: Facts | Names | Figures, world: World, job: Job) -> Outcome:
     counts = counts.join(cited.select("part", evidence_total=pl.col("rows").list.len()), on="part", how="left")
     doubts = {"unattributed": world.unattributed, "against_absence": world.against_absence, "unmarked": world.unmarked}
     for name, frames in doubts.items():
-        rows = pl.concat([evidence.select(FACT).clear(), *frames]).filter(STANDS)
-        counts = counts.join(rows.group_by(PART).agg(pl.col("row").n_unique().alias(name)), on="part", how="left")
+        if frames and not (rows := pl.concat(frames).collect(engine="in-memory")).is_empty():
+            found = rows.lazy().filter(STANDS).group_by(PART).agg(pl.col("row").n_unique().alias(name))
+            counts = counts.join(found, on="part", how="left")
+        else:
+            counts = counts.with_columns(pl.lit(0, pl.UInt32).alias(name))
     plans = {
         "values": values.group_by("case").agg(pl.all()),
         "evidence": cited.with_columns(pl.col("rows").list.head(MAX_EVIDENCE)),

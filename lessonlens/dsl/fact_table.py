@@ -12,11 +12,12 @@ _PREDICATE, _TEXT = pl.col("predicate"), pl.col("text")
 IS_TURN, IS_ACTIVITY = _PREDICATE == "turn", _PREDICATE == "activity"
 WORDS = _TEXT.str.count_matches(r"\S*\w\S*")
 _COUNTS = pl.col("confidence") >= COUNTS_FROM
+_MODALITY = pl.col("rest").str.json_path_match("$.provenance.modality")
 _SPOKEN = pl.col("turn").is_not_null() & ~IS_ACTIVITY
 _ANSWERS_THE_TURN_BEFORE = ("praise", "revoicing", "restating", "uptake", "peer_reference")
 _ALWAYS = (
     *("id", "lesson", "rank", "family", "predicate", "person", "role", "start", "end", "at", "until", "language"),
-    *("text", "turn_text", "confidence", "kind_confidence", "rest"),
+    *("text", "turn_text", "confidence", "kind_confidence"),
 )
 _OfTurn = Callable[[str, str | pl.Expr], pl.Expr]
 """From `own`, `previous` or `next`, and a column of the turns, to that column for each fact."""
@@ -42,6 +43,9 @@ def fact_table(
         wordless=_TEXT.is_null() & pl.col("turn_text").is_null(),
         could_be_anyones=pl.col("person").is_null() & ~pl.col("key").is_in(HIDDEN).fill_null(False),
         speaker="person",
+        by_hand=_where(facts, pl.col("rest").str.contains('"human"', literal=True), _MODALITY == "human").fill_null(
+            False
+        ),
         caution=pl.lit(None, pl.Categorical),
         **{name: make() for name, make in optional.items() if columns is None or name in columns},
     )
@@ -134,8 +138,8 @@ def _placed(facts: pl.DataFrame) -> pl.DataFrame:
 
 def _where(facts: pl.DataFrame, condition: pl.Expr, value: pl.Expr) -> pl.Expr:
     """Null elsewhere. `when` would compute the value for every row."""
-    found = facts.lazy().filter(condition).select(value).collect(engine="in-memory").to_series()
-    holds = condition.fill_null(False)
+    holds = pl.lit(facts.select(condition.fill_null(False)).to_series())
+    found = facts.lazy().filter(holds).select(value).collect(engine="in-memory").to_series()
     return pl.lit(found).gather(pl.when(holds).then(holds.cum_sum() - 1))
 
 
@@ -165,7 +169,9 @@ def _optional(
         erased = pl.col("rest").str.json_path_match("$.word_count").cast(pl.UInt32, strict=False)
         is_own_turn = IS_TURN & pl.col("own").is_not_null()
         said = _where(facts, _TEXT.is_not_null() & ~is_own_turn, WORDS)
-        return pl.coalesce(_where(facts, pl.col("key") == ERASED, erased), said, of_turn("own", WORDS))
+        return pl.coalesce(
+            _where(facts, pl.col("key") == ERASED, erased), said, of_turn("own", pl.lit(_word_counts(turns)))
+        )
 
     def other_language() -> pl.Expr:
         taught_in = language.filter(IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("rank")
@@ -182,12 +188,20 @@ def _optional(
             pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question", pl.Categorical)).otherwise(_PREDICATE)
         ),
         "ends_turn": lambda: _where(facts, _PREDICATE.is_in(QUESTIONS), _ends_its_turn()).fill_null(True),
+        "rest": lambda: pl.col("rest"),
         "addressed": lambda: addressed,
         "recipient": lambda: recipient("person"),
         "recipient_role": lambda: recipient("role"),
         "value_code": lambda: _where(facts, pl.col("turn").is_null(), _TEXT.str.to_lowercase().hash()),
         "other_language": other_language,
     }
+
+
+def _word_counts(turns: pl.DataFrame) -> pl.Series:
+    """Counting spaces is three times as fast, and right wherever each one stands between two words."""
+    by_spaces = _TEXT.str.count_matches(" ", literal=True) + 1
+    is_irregular = _TEXT.str.contains(r"(?:^| )[^\w\s]*(?: |$)|[^\S ]")
+    return turns.select(pl.coalesce(_where(turns, is_irregular, WORDS), by_spaces)).to_series()
 
 
 def _ends_its_turn() -> pl.Expr:

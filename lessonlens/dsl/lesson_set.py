@@ -22,7 +22,7 @@ from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import VOCABULARY, Vocabulary, extended
 
 MOST_FACTS = 12_000_000
-LESSONS_AT_ONCE = 250
+_LESSONS_AT_ONCE = 125
 Found = TypeVar("Found")
 _PREDICATE = pl.col("predicate")
 
@@ -73,7 +73,7 @@ class LessonSet:
 
     def _loaded(self, read: Callable[[list[str]], pl.DataFrame], reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
         lessons, tables, rows = [], [], 0
-        for stated in _stated(self.headers).iter_slices(LESSONS_AT_ONCE):
+        for stated in _stated(self.headers).iter_slices(_LESSONS_AT_ONCE):
             stored = read(stated["lesson"].to_list())
             if reach.predicates is not None:
                 stored = stored.filter(

@@ -11,7 +11,7 @@ from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import QUESTIONS, Vocabulary
 
 _BY_CHOICE = {
-    "time": ("ends",),
+    "time": ("lengths",),
     "words": ("words",),
     "student": ("names", "roles"),
     "group": ("groups",),
@@ -21,10 +21,11 @@ _BY_CHOICE = {
     "teacher": ("teacher",),
     **dict.fromkeys(("day", "week", "month"), ("date",)),
 }
-_BY_SOURCE = {"wait": ("ends", "roles"), "pause": ("ends",), "students": ("roles",), "teacher": ("roles",)}
+_BY_SOURCE = {"wait": ("lengths", "roles"), "pause": ("lengths",), "students": ("roles",), "teacher": ("roles",)}
 _COLUMNS = {
     "starts": ["start"],
     "ends": ["start", "end"],
+    "lengths": ["start", "end"],
     "place": ["at"],
     "words": ["words"],
     "text": ["words"],
@@ -32,7 +33,7 @@ _COLUMNS = {
 }
 _MISSING = {
     "starts": "it has no times",
-    "ends": "it doesn't say when each turn starts and ends",
+    **dict.fromkeys(("ends", "lengths"), "it doesn't say when each turn starts and ends"),
     "place": "it has no times to put these in order",
     **dict.fromkeys(("words", "text"), "it has no words for these"),
     "class": "it has no class; import it again with --class NAME --replace",
@@ -49,6 +50,7 @@ _READ_ALWAYS = "row lesson predicate role could_be_anyones order"
 _READ_FOR = {
     "starts": "start",
     "ends": "start end seconds",
+    "lengths": "seconds",
     "place": "at until turn",
     "words": "words",
     "names": "person",
@@ -68,6 +70,12 @@ def columns_read(call: Call, derives: bool = False) -> set[str]:
     uses = {*(need for step in call.walk() for need in _needs_of(step)), *call.predicates() & {"wait", "pause"}}
     if "activity" in call.predicates() or any(text.parameter in (Kind.ACTIVITY, Kind.MARK) for text in call.literals()):
         uses.add("activities")
+    # `by students` is told from a fact's role alone.
+    given = (
+        one for step in call.walk() for one in (step.arguments[:1] if step.operator_id == "by" else step.arguments)
+    )
+    if any(isinstance(one, Call) and one.operator_id == "people_in_role" for one in (call, *given)):
+        uses.add("names")
     groups = [_READ_FOR.get(use, "") for use in [*uses, *["matches"] * derives]]
     groups += [
         _READ_ALWAYS,

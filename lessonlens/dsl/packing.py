@@ -30,7 +30,9 @@ def make_jobs(call: Call, lessons: LessonSet, bindings: Bindings, derives: bool 
         return
     kept = pl.lit(True) if len(ranks) == len(lessons.ids) else pl.col("rank").is_in(ranks)
     facts = _reachable(call, lessons, bindings, kept, columns_read(call, derives))
-    people = lessons.people.filter(kept).select("member", "person", "role", "group", lesson="rank")
+    people = lessons.people.filter(kept & ("person" in facts.columns)).select(
+        "member", "person", "role", "group", lesson="rank"
+    )
     described = lessons.lessons.filter(kept).rename({"lesson": "id", "rank": "lesson"})
     recorded = {name: lessons.vocabulary[name].recorded for name in {"turn", *call.predicates()}}
     shares = _shares(facts, described.select(part).unique(maintain_order=True), part)

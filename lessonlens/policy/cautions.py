@@ -24,9 +24,10 @@ def cautioned(lessons: LessonSet, policy: Policy) -> LessonSet:
     turns = lessons.facts.lazy().filter(predicate="turn").select("rank", "turn", caution=caution).drop_nulls().collect()
     if turns.is_empty():
         return lessons
-    acts = lessons.facts.select("row", "rank", "turn", "predicate").filter(pl.col("predicate") != "turn")
-    acts = acts.join(turns.cast({"caution": pl.Categorical}), on=["rank", "turn"])
-    acts = acts.filter(lessons.provenance(acts["row"])["modality"] != "human").select("row", "caution")
+    acts = lessons.facts.select("row", "rank", "turn", "predicate", "by_hand").filter(
+        pl.col("predicate") != "turn", ~pl.col("by_hand")
+    )
+    acts = acts.join(turns.cast({"caution": pl.Categorical}), on=["rank", "turn"]).select("row", "caution")
     facts = lessons.facts.with_columns(lessons.facts.select("row").join(acts, "row", "left", maintain_order="left"))
     lowered = pl.col("confidence").clip(upper_bound=policy.recognition.at_most)
     return lessons.holding(

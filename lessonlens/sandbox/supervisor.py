@@ -19,6 +19,7 @@ import psutil
 
 from lessonlens.dsl.job import Job, Outcome
 from lessonlens.dsl.syntax import ProgramError
+from lessonlens.runtime.processors import WORKER_SETTINGS
 
 _POLL_SECONDS = 0.02
 _START_SECONDS = 120
@@ -31,7 +32,7 @@ _PASSED_ON = (
     "PYTHONHOME",
     "HOME",
     "APPDATA",
-    "POLARS_MAX_THREADS",
+    *WORKER_SETTINGS,
 )
 
 
@@ -54,6 +55,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
+            pipesize=2**20,
         )
         self.thread = ThreadPoolExecutor(1)
         self.started = self.thread.submit(self._line)
@@ -67,7 +69,7 @@ class _Worker:
         """The outcome, or the kind of error that the program met."""
         assert self.process.stdin and self.process.stdout
         try:
-            pickle.dump(job, self.process.stdin)
+            pickle.dump(job, self.process.stdin, pickle.HIGHEST_PROTOCOL)
             self.process.stdin.flush()
             reply = json.loads(self._line())
             if sum(reply["sizes"].values()) > most_bytes:

@@ -3,7 +3,8 @@
 import socket
 import sqlite3
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -103,3 +104,16 @@ class Server:
         # The first question meets the same error, and reports it.
         with suppress(ModelError):
             self._lens.warm_up()
+
+
+@contextmanager
+def serving(lens: LessonLens, token: str) -> Iterator[str]:
+    """In a thread, on a free port. It gives the address."""
+    server = Server(lens, 0, token)
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        yield server.address
+    finally:
+        server.stop()
+        thread.join()

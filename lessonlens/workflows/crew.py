@@ -1,5 +1,6 @@
 """Shares work out: among threads, processes or a Ray cluster's workers. The work itself is the same on each."""
 
+import gc
 import logging
 import os
 import threading
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 import psutil
 
 from lessonlens.agent.settings import ModelSettings
-from lessonlens.runtime.processors import cores
+from lessonlens.runtime.processors import WORKER_SETTINGS, cores
 from lessonlens.schema.errors import InputError
 from lessonlens.workflows.api import LessonLens
 
@@ -25,7 +26,6 @@ Result = TypeVar("Result")
 _Submit = Callable[[Callable[[LessonLens, Any], Any], Any], Future[Any]]
 _MOST_BY_DEFAULT = 4
 _TRIES = 3
-_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerLostError(OSError):
@@ -119,6 +119,9 @@ def alone(lens: LessonLens) -> Crew:
 def _own_lens(folder: Path, model: ModelSettings) -> LessonLens:
     if not (folder / "catalogue.sqlite").exists():
         raise InputError(f"a worker can't see {folder}; put the archive on storage that every machine has at that path")
+    # Results are many small objects, which would set off a full collection again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
     return LessonLens(folder, model)
 
 
@@ -142,7 +145,7 @@ def _in_processes(lens: LessonLens, size: int) -> Iterator[_Submit]:
     # Unlike multiprocessing, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    start = partial(ProcessPoolExecutor, size, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),))
+    start = partial(ProcessPoolExecutor, size, env=WORKER_SETTINGS, initializer=_end_with, initargs=(os.getpid(),))
     pool, on_a_worker = start(), partial(_on_a_worker, lens.archive.folder.absolute(), lens.model)
 
     def submit(work: Callable[[LessonLens, Item], Result], item: Item) -> Future[Result]:
@@ -170,7 +173,7 @@ def _on_ray(lens: LessonLens, address: str) -> Iterator[tuple[_Submit, int, tupl
     import ray
 
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": _ONE_THREAD})
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": WORKER_SETTINGS})
     except (ConnectionError, ValueError) as error:
         raise OSError(f"the Ray cluster at {address} can't be reached ({error})") from error
     task: Any = ray.remote(max_retries=0)(_on_a_worker)

@@ -112,4 +112,6 @@ def reach_for(programs: Iterable[Program], library: Library, vocabulary: Vocabul
     clauses = [(library.calls[rule.name, clause], True) for rule in rules for clause in rule.clauses]
     reach = reach_of([*((call, False) for call in calls), *clauses], vocabulary)
     # Whether sources agree is told from all of a student's facts.
-    return Reach(None, reach.columns) if any(rule.of("alert") for rule in rules) else reach
+    return (
+        Reach(None, frozenset({"rest", *(reach.columns or ())})) if any(rule.of("alert") for rule in rules) else reach
+    )

@@ -41,14 +41,14 @@ def _narrowed(names: Names, keys: pl.LazyFrame, evidence: pl.LazyFrame) -> Names
     return replace(names, frame=keys, evidence=evidence, members=kept, unnamed_roles=frozenset(), is_all_in_roles=False)
 
 
-@operator("and", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, who are also {1}", columns="person")
+@operator("and", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, who are also {1}")
 def both(world: World, names: Names, others: Names) -> Names:
     """Those in both. Facts in place of names stand for the people who did them."""
     keys = names.frame.join(others.frame, on=KEY, how="semi")
     return _narrowed(names, keys, evidence_for(pl.concat([names.evidence, others.evidence]), keys))
 
 
-@operator("but_not", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, leaving out {1}", columns="person")
+@operator("but_not", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0}, leaving out {1}")
 def but_not(world: World, names: Names, others: Names) -> Names:
     """Those not among the others."""
     keys = names.frame.join(others.frame, on=KEY, how="anti")
@@ -58,7 +58,7 @@ def but_not(world: World, names: Names, others: Names) -> Names:
     return _narrowed(names, keys, pl.concat([evidence_for(names.evidence, keys), ruled_out]))
 
 
-@operator("or", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0} or {1}", columns="person")
+@operator("or", Kind.NAMES, Kind.NAMES, gives=Kind.NAMES, reads="{0} or {1}")
 def either(world: World, names: Names, others: Names) -> Names:
     """Those in either."""
     listed = pl.concat([members(world, names), members(world, others)]) if names.kind == "person" else None

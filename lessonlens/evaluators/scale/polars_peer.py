@@ -1,4 +1,4 @@
-"""The codebook as Polars queries, written for these twenty questions alone. It gives values, with no evidence."""
+"""The codebook as Polars queries, written for these twenty questions alone: values, and if asked, the facts' ids."""
 
 import sqlite3
 import sys
@@ -9,37 +9,44 @@ import polars as pl
 PREDICATE, PERSON, START = pl.col("predicate"), pl.col("person"), pl.col("start")
 STUDENT, TEACHER = pl.col("role") == "student", pl.col("role") == "teacher"
 SECONDS = (pl.col("end") - START).round(6)
+_CITED = pl.col("id").head(200)
+# The fastest size that was tried. One scan of 10,000 lessons takes half as long again.
+_AT_ONCE = 1000
 _PEOPLE = pl.List(pl.Struct({"name": pl.String, "role": pl.String}))
 
 
-def _load(archive: Path) -> tuple[pl.LazyFrame, pl.LazyFrame]:
-    rows = sqlite3.connect(archive / "catalogue.sqlite").execute("SELECT id, header ->> 'people', file FROM lessons")
-    lessons = pl.DataFrame(rows.fetchall(), ["lesson", "people", "file"], orient="row")
+def _load(archive: Path, lessons: pl.DataFrame, cites: bool) -> tuple[pl.LazyFrame, pl.LazyFrame]:
     names = pl.col("lesson").cast(pl.Enum(lessons["lesson"]))
-    people = lessons.select(names, pl.col("people").str.json_decode(_PEOPLE)).explode("people").unnest("people")
-    people = people.select("lesson", pl.col("role").cast(pl.Categorical), person="name").lazy()
+    listed = lessons.select(names, pl.col("people").str.json_decode(_PEOPLE)).explode("people").unnest("people")
+    people = listed.select("lesson", pl.col("role").cast(pl.Categorical), person="name").lazy()
+    columns = [
+        names,
+        *["id"] * cites,
+        "start",
+        "end",
+        "turn",
+        "text",
+        pl.col("predicate", "unnamed").cast(pl.Categorical),
+    ]
     facts = (
         pl.scan_parquet([archive / "lessons" / file for file in lessons["file"]], glob=False)
         .filter(pl.col("confidence") >= 0.5)
-        .select(
-            names,
-            "start",
-            "end",
-            "turn",
-            "last_turn",
-            "text",
-            pl.col("predicate", "unnamed").cast(pl.Categorical),
-            person=pl.col("args").list.first(),
-        )
+        .select(*columns, person=pl.col("args").list.first())
         .join(people, on=["lesson", "person"], how="left", maintain_order="left")
         .with_columns(role=pl.coalesce("role", "unnamed"))
     )
     return facts.collect().lazy(), people
 
 
-def _queries(facts: pl.LazyFrame, people: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
-    def each(frame: pl.LazyFrame, value: pl.Expr) -> pl.LazyFrame:
-        return frame.group_by("lesson").agg(value=value)
+def _queries(facts: pl.LazyFrame, people: pl.LazyFrame, cites: bool) -> dict[str, pl.LazyFrame]:
+    def each(frame: pl.LazyFrame, value: pl.Expr, behind: pl.LazyFrame | None = None) -> pl.LazyFrame:
+        if cites and behind is not None:
+            return (
+                each(frame.with_columns(id=None), value)
+                .drop("id")
+                .join(behind.group_by("lesson").agg(_CITED), "lesson")
+            )
+        return frame.group_by("lesson").agg(*[_CITED] * cites, value=value)
 
     def activity(name: str) -> pl.LazyFrame:
         found = facts.filter(PREDICATE == "activity", pl.col("text") == name)
@@ -63,10 +70,10 @@ def _queries(facts: pl.LazyFrame, people: pl.LazyFrame) -> dict[str, pl.LazyFram
         "student_turns": each(theirs, pl.len()),
         "talk_time": each(turns, (SECONDS * TEACHER).sum() / SECONDS.sum()),
         "talk_words": each(words, (pl.col("words") * TEACHER).sum() / pl.col("words").sum()),
-        "speakers": each(students, (pl.col("turns") > 0).sum()),
-        "silent": each(students.filter(turns=0), who),
-        "talked_most": each(students.filter(pl.col("seconds") == pl.col("seconds").max().over("lesson")), who),
-        "each_student": each(students, pl.struct("person", "turns")),
+        "speakers": each(students, (pl.col("turns") > 0).sum(), theirs),
+        "silent": each(students.filter(turns=0), who, theirs),
+        "talked_most": each(students.filter(pl.col("seconds") == pl.col("seconds").max().over("lesson")), who, theirs),
+        "each_student": each(students, pl.struct("person", "turns"), theirs),
         "questions": each(asked, pl.len()),
         "open": each(asked.filter(PREDICATE == "open_question"), pl.len()),
         "wait": each(waits.join(asked, on=["lesson", "turn"], how="semi"), pl.col("gap").mean()),
@@ -85,14 +92,18 @@ def _queries(facts: pl.LazyFrame, people: pl.LazyFrame) -> dict[str, pl.LazyFram
     }
 
 
-def answer(archive: Path, out: Path) -> None:
-    queries = _queries(*_load(archive))
-    tables = zip(queries, pl.collect_all(queries.values()), strict=True)
-    pl.concat(
-        table.select(pl.col("lesson").cast(pl.String), id=pl.lit(name), cell=pl.struct("value").struct.json_encode())
-        for name, table in tables
-    ).write_parquet(out)
+def answer(archive: Path, out: Path, cites: bool) -> None:
+    rows = sqlite3.connect(archive / "catalogue.sqlite").execute("SELECT id, header ->> 'people', file FROM lessons")
+    results = []
+    for lessons in pl.DataFrame(rows.fetchall(), ["lesson", "people", "file"], orient="row").iter_slices(_AT_ONCE):
+        queries = _queries(*_load(archive, lessons, cites), cites)
+        cells = {"cell": pl.struct("value").struct.json_encode(), **({"evidence": pl.col("id")} if cites else {})}
+        results += [
+            table.select(pl.col("lesson").cast(pl.String), **cells).with_columns(id=pl.lit(name))
+            for name, table in zip(queries, pl.collect_all(queries.values()), strict=True)
+        ]
+    pl.concat(results).write_parquet(out)
 
 
 if __name__ == "__main__":
-    answer(Path(sys.argv[1]), Path(sys.argv[2]))
+    answer(Path(sys.argv[1]), Path(sys.argv[2]), cites="--evidence" in sys.argv)

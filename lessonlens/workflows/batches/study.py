@@ -11,7 +11,6 @@ import polars as pl
 
 from lessonlens.archive.records import Event, Records
 from lessonlens.dsl.declarations import Kind
-from lessonlens.dsl.lesson_set import LESSONS_AT_ONCE
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import ProgramError, parse
 from lessonlens.linking.names import matching_names
@@ -28,6 +27,8 @@ from lessonlens.workflows.batches.rows import Shard, answer_shard
 from lessonlens.workflows.batches.sheets import SHEETS
 from lessonlens.workflows.crew import Sharing, crew_for
 from lessonlens.workflows.loading import calls_of, reach_for, vocabulary_of
+
+_LESSONS_IN_A_SHARD = 500
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,9 @@ def _shards(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[
     asked = [replace(item, reading=None, model=None) for item in items]
     shard = Shard(asked, (), reach_for(programs, library, vocabulary), listing.predicates(), spelled_right)
     files = [(one.lesson, one.file) for one in lessons]
-    return [replace(shard, lessons=files[at : at + LESSONS_AT_ONCE]) for at in range(0, len(files), LESSONS_AT_ONCE)]
+    return [
+        replace(shard, lessons=files[at : at + _LESSONS_IN_A_SHARD]) for at in range(0, len(files), _LESSONS_IN_A_SHARD)
+    ]
 
 
 def _answer(lens: LessonLens, summary: Summary, lessons: list[Listed], out: Path, sharing: Sharing) -> None:
