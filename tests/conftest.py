@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,7 @@ from media import SPOKEN
 
 from lessonlens import LessonLens
 from lessonlens.agent.backends.built_in import BuiltIn
+from lessonlens.cli.main import main
 from lessonlens.cli.serving import EXAMPLES
 from lessonlens.evaluators.recordings import whole_sound
 from lessonlens.evaluators.spoken_lesson import speak
@@ -86,6 +88,17 @@ def cases(empty):
 
 
 @pytest.fixture
+def command(monkeypatch, capsys):
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lessonlens", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture
 def serve():
     """Starts the real server for a LessonLens, on a free loopback port, and gives its address."""
     with ExitStack() as running:
@@ -105,6 +118,7 @@ def mock_server():
             server.paths.append(self.path)
             server.keys.append(self.headers.get("Authorization"))
             server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            server.on_request()
             reply = server.replies.pop(0) if server.replies else 500
             if isinstance(reply, int):
                 return self.send(reply, {"error": {"message": "no"}})
@@ -126,6 +140,7 @@ def mock_server():
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.paths, server.bodies, server.keys, server.replies, server.owner = [], [], [], [], "someone"
+    server.on_request = lambda: None
     server.url = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     yield server

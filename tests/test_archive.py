@@ -59,11 +59,10 @@ def test_all_six_families_and_a_schools_own_fields_come_back_whole(empty, tmp_pa
 
 
 def test_a_failed_write_leaves_the_old_lesson_and_no_litter(lens, tmp_path, monkeypatch):
-    def full_disk(table, file):
-        file.write(b"half")
+    def full_disk(descriptor):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(pl.DataFrame, "write_parquet", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="space"):
         lens.import_files(write_facts(tmp_path, lesson(SCRIPT[:2])), replace=True)
     assert len(lens.facts("small").facts) == len(SMALL_LESSON) - 1
@@ -110,12 +109,20 @@ def test_replacing_a_file_replaces_its_own_lesson_and_not_its_namesake(empty, tm
     assert empty.run("turn | per lesson | count").value == {"small": 1, "small-2": 2}
 
 
-def test_an_archive_of_format_1_opens_whole(lens):
-    before = list(lens.facts("small").lines())
-    with closing(sqlite3.connect(lens.archive.folder / "catalogue.sqlite")) as database:
+@pytest.mark.parametrize("version", [1, 3])
+def test_an_older_archive_opens_whole(lens, version):
+    before, folder = list(lens.facts("small").lines()), lens.archive.folder
+    file = next(folder.rglob("*.parquet"))
+    pl.read_parquet(file.read_bytes()).drop("actor", "addressee", "words", "modality", "detector").write_parquet(file)
+    with closing(sqlite3.connect(folder / "catalogue.sqlite")) as database:
+        for table in ["listing", "name_words", "predicates", "origins", "unsettled", *["sources"] * (version == 1)]:
+            database.execute(f"DROP TABLE {table}")
         database.executescript(
-            "DROP TABLE sources; UPDATE lessons SET header = json_remove(header, '$.carries'); PRAGMA user_version = 1"
+            f"UPDATE lessons SET header = json_remove(header, '$.carries'); PRAGMA user_version = {version}"
         )
-    reopened = LessonLens(lens.archive.folder)
+    reopened = LessonLens(folder)
+    reopened.sandbox = lens.sandbox
     assert list(reopened.facts("small").lines()) == before
+    assert reopened.run('turn | by "Will" | total words').value == 2
+    assert [listed.lesson for listed in reopened.archive.listing.newest(5, search="renee")] == ["small"]
     assert reopened.correct_speakers("small", {"Will": "Bill"}).people[2].name == "Bill"

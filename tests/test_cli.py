@@ -5,19 +5,6 @@ import sys
 import pytest
 from builders import SCRIPT, lesson, write_facts
 
-from lessonlens.cli.main import main
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["lessonlens", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return command
-
 
 def test_import_list_print_and_delete(command, tmp_path):
     assert command("import", write_facts(tmp_path, lesson(SCRIPT)))[:2] == (0, "Imported “small”: 10 turns\n")

@@ -5,7 +5,6 @@ Readers hold SQLite's shared lock while they read files, and a replaced file is 
 """
 
 import datetime
-import io
 import json
 import os
 import shutil
@@ -26,11 +25,14 @@ from rapidfuzz import process
 
 from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date, hand_over
 from lessonlens.archive.listing import Listing, add_to_index, drop_from_index
-from lessonlens.archive.tables import from_table, to_table
+from lessonlens.archive.tables import from_table, parquet_of, to_table, with_query_columns
+from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
 from lessonlens.schema.policy import Policy, parse_policy
 
+Read = Callable[[list[str], list[str] | None], pl.DataFrame]
+"""From lessons and columns to their facts."""
 _DAY = 86400
 _LARGEST_OWN_FILE = 2**20
 _policy = lru_cache(maxsize=8)(parse_policy)
@@ -75,8 +77,8 @@ class Archive:
                 self._catalogue.touch(mode=0o600)
             with self.connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
-                if version < FORMAT_VERSION:
-                    bring_up_to_date(database)
+            if version < FORMAT_VERSION:
+                self._upgrade()
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
         if version > FORMAT_VERSION:
@@ -84,6 +86,20 @@ class Archive:
                 f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
                 "upgrade LessonLens"
             )
+
+    def _upgrade(self) -> None:
+        """Files go first, one at a time, so that an interrupted upgrade goes on at the next opening."""
+        with FileLock(self.folder / "upgrade.lock", mode=0o600), self.connection() as database:
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version >= FORMAT_VERSION:
+                return
+            files = database.execute("SELECT file FROM lessons").fetchall() if version else []
+            for path in progress([self._files / file for (file,) in files], "Upgrading the archive"):
+                if _is_whole(path) and "actor" not in (table := pl.read_parquet(path.read_bytes())).columns:
+                    with _private(upgraded := path.with_name("upgraded"), "wb") as out:
+                        out.write(parquet_of(with_query_columns(table)))
+                    upgraded.replace(path)
+            bring_up_to_date(database)
 
     @property
     def policy(self) -> Policy:
@@ -130,12 +146,12 @@ class Archive:
             return next((_find(database, one) for one in fitting), None)
 
     @contextmanager
-    def reading(self, lesson_ids: Sequence[str]) -> Iterator[tuple[list[Entry], Callable[[list[str]], pl.DataFrame]]]:
+    def reading(self, lesson_ids: Sequence[str]) -> Iterator[tuple[list[Entry], Read]]:
         """The lessons as they all stand at one moment, and the means to read some of their facts."""
 
-        def read(some: list[str]) -> pl.DataFrame:
+        def read(some: list[str], columns: list[str] | None) -> pl.DataFrame:
             try:
-                return pl.read_parquet([str(self._files / files[lesson]) for lesson in some], glob=False)
+                return pl.read_parquet([(self._files / files[lesson]).read_bytes() for lesson in some], columns=columns)
             except (pl.exceptions.PolarsError, FileNotFoundError) as error:
                 which = next((lesson for lesson in some if not _is_whole(self._files / files[lesson])), some[0])
                 raise DamagedError(
@@ -150,12 +166,12 @@ class Archive:
 
     def lesson(self, lesson_id: str) -> Lesson:
         with self.reading([lesson_id]) as ((entry,), read):
-            return Lesson(entry.header, from_table(read([entry.header.lesson])))
+            return Lesson(entry.header, from_table(read([entry.header.lesson], None)))
 
     def all_text(self, lesson_id: str) -> str:
         """Every string that is stored for a lesson, some of it as JSON."""
         with self.reading([lesson_id]) as ((entry,), read):
-            facts = read([lesson_id])
+            facts = read([lesson_id], None)
         cells = pl.concat([*facts.select(pl.col(pl.String)), facts["args"].explode()]).drop_nulls().unique()
         kept = (self.source(lesson_id), self.corrections(lesson_id))
         return "\n".join([entry.header.model_dump_json(), cells.str.join("\n").item(), *filter(None, kept)])
@@ -188,13 +204,13 @@ class Archive:
         With `renames`, that lesson goes in the same step, and hands over what is kept about it.
         """
         lesson_id, file = lesson.header.lesson, f"{uuid.uuid4().hex}.parquet"
-        to_table(lesson_id, lesson.facts).write_parquet(table := io.BytesIO())
+        table = parquet_of(to_table(lesson_id, lesson.facts))
         turns = sum(fact.predicate == "turn" for fact in lesson.facts)
         with self._writing() as database:
             if not replace and _find(database, lesson_id):
                 raise TakenError(f"there is already a lesson {lesson_id!r}; use --id NAME or --replace")
             with self._new_file(database, file) as out:
-                out.write(table.getvalue())
+                out.write(table)
             copied = {key: f"{uuid.uuid4().hex}.webm" for key in copies or {}}
             for key, copy in (copies or {}).items():
                 with self._new_file(database, copied[key]) as out:
@@ -263,10 +279,8 @@ class Archive:
     def _new_file(self, database: sqlite3.Connection, name: str) -> Iterator[IO[bytes]]:
         # Listed first, so that a file left by a crash is removed at the next write.
         database.execute("INSERT INTO loose_files VALUES (?)", [name])
-        with open(self._files / name, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+        with _private(self._files / name, "xb") as out:
             yield out
-            out.flush()
-            os.fsync(out.fileno())
 
     def delete(self, lesson_ids: Sequence[str]) -> None:
         with self._writing() as database:
@@ -297,6 +311,14 @@ class Archive:
                 for (file,) in database.execute("SELECT file FROM loose_files").fetchall():
                     (self._files / file).unlink(missing_ok=True)
                     database.execute("DELETE FROM loose_files WHERE file = ?", [file])
+
+
+@contextmanager
+def _private(path: Path, mode: str) -> Iterator[IO[bytes]]:
+    with open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+        yield out
+        out.flush()
+        os.fsync(out.fileno())
 
 
 def _is_whole(path: Path) -> bool:

@@ -19,7 +19,7 @@ ArchiveOption = Annotated[
 LessonOption = Annotated[str | None, typer.Option("--lesson", help="A lesson's id. Without it, the whole archive.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", help="Don't ask first.")]
-JobsOption = Annotated[int | None, typer.Option(help="Processes to use. By default one for each core, up to four.")]
+JobsOption = Annotated[int | None, typer.Option(help="Processes to use, or tasks at once on Ray.")]
 RayOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster to share the work with.")]
 SpeechModelOption = Annotated[str | None, typer.Option(help="A Whisper model's hub name or folder.")]
 ModelOption = Annotated[

@@ -20,6 +20,7 @@ from lessonlens.cli.options import (
     open_lens,
 )
 from lessonlens.cli.serving import EXAMPLES, LESSONS
+from lessonlens.schema.errors import InputError
 
 app = typer.Typer()
 _TOUR = (
@@ -51,6 +52,8 @@ def ask(
     only_when_unsure: UnsureOption = False,
 ) -> None:
     """Answer a question in plain words."""
+    if lesson and class_name:
+        raise InputError("give --lesson or --class, not both")
     settings = ModelSettings(model, base_url, server, only_when_unsure=only_when_unsure)
     show(open_lens(context, archive, settings).ask(question, lesson, class_name=class_name), as_json)
 

@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lessonlens.dsl.job import IMAGINED_FROM, SETTLED_FROM, Job
+from lessonlens.dsl.people import LABEL
 from lessonlens.dsl.values import CASES_OF_A_PART, STANDS, World
 from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.vocabulary import QUESTIONS
@@ -56,7 +57,7 @@ def _with_details_changed(facts: pl.DataFrame) -> pl.DataFrame:
     other_activity = mistaken & _IS_ACTIVITY
     changes = {
         "predicate": pl.when(mistaken).then(other_kind).otherwise(predicate),
-        "label": pl.when(other_activity).then(pl.lit("another activity")).otherwise("label"),
+        "label": pl.when(other_activity).then(pl.lit("another activity", LABEL)).otherwise("label"),
         "row": pl.col("row") + other_activity * pl.lit(IMAGINED_FROM + IMAGINED_FROM // 2, pl.UInt32),
         "recipient": pl.when(mistaken & (predicate == "praise")).then(None).otherwise("recipient"),
     }

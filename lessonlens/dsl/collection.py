@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from lessonlens.dsl.job import IMAGINED_FROM, MATCH, Job, Outcome
-from lessonlens.dsl.values import FACT, PART, STANDS, Facts, Figures, Names, World, settled
+from lessonlens.dsl.values import CASES_OF_A_PART, FACT, PART, STANDS, Facts, Figures, Names, World
 from lessonlens.schema.answers import MAX_EVIDENCE
 from lessonlens.schema.facts import COUNTS_FROM
 
@@ -20,10 +20,10 @@ def collect(result: Facts | Names | Figures, world: World, job: Job) -> Outcome:
         values, evidence = result.frame.drop_nulls("value").sort("key").select("case", "key", "value"), result.evidence
     else:
         values, evidence = result.frame.select("case", "value"), result.evidence
-    evidence = settled(evidence.select(*FACT, "main"))
+    evidence = evidence.select(*FACT, "main")
     cited = _cited(evidence.filter(STANDS) if job.resamplings else evidence, world, job)
     counts = world.cases.filter(STANDS).select(PART, resamplings=job.resamplings)
-    counts = counts.join(cited.select("part", evidence_total=pl.col("rows").list.len()), on="part", how="left")
+    counts = counts.join(cited.select("part", "evidence_total"), on="part", how="left")
     doubts = {"unattributed": world.unattributed, "against_absence": world.against_absence, "unmarked": world.unmarked}
     for name, frames in doubts.items():
         if frames and not (rows := pl.concat(frames).collect(engine="in-memory")).is_empty():
@@ -33,8 +33,8 @@ def collect(result: Facts | Names | Figures, world: World, job: Job) -> Outcome:
             counts = counts.with_columns(pl.lit(0, pl.UInt32).alias(name))
     plans = {
         "values": values.group_by("case").agg(pl.all()),
-        "evidence": cited.with_columns(pl.col("rows").list.head(MAX_EVIDENCE)),
-        "near_misses": _near_misses(evidence, world) if job.resamplings else cited.clear(),
+        "evidence": cited.select("part", "rows"),
+        "near_misses": _near_misses(evidence, world) if job.resamplings else cited.select("part", "rows").clear(),
         "counts": counts.fill_null(0),
     }
     return dict(zip(plans, pl.collect_all(plans.values(), engine="in-memory"), strict=True))
@@ -42,18 +42,26 @@ def collect(result: Facts | Names | Figures, world: World, job: Job) -> Outcome:
 
 def _cited(evidence: pl.LazyFrame, world: World, job: Job) -> pl.LazyFrame:
     """For each part, its evidence in the lessons' order: first the facts themselves, and then their context."""
-    found = evidence.collect(engine="in-memory")
-    facts = world.facts.filter(STANDS if job.resamplings else True).select("row", "order", "predicate", PART).collect()
-    # A table of all the rows is much faster to mark and to read than a join is.
-    level = np.zeros(int(facts["row"].to_numpy().max(initial=0)) + 1, np.uint8)
-    rows = found["row"].to_numpy()
-    level[rows], level[rows[found["main"].to_numpy()]] = 2, 1
-    cited = facts.with_columns(level=level[facts["row"].to_numpy()]).filter(
-        pl.col("level") > 0, pl.col("predicate") != "lesson"
+    found = evidence.select("row", "main").collect(engine="in-memory")
+    citable = world.facts.filter(STANDS) if job.resamplings else world.facts
+    if "lesson" in job.recorded or "label" in job.facts.columns:
+        citable = citable.filter(pl.col("predicate") != "lesson")
+    row, order, case = (
+        column.to_numpy() for column in citable.select("row", "order", "case").collect(engine="in-memory")
     )
-    place = (pl.col("part").cast(pl.UInt64) * 4 + pl.col("level")) * 2**32 + pl.col("order")
-    in_order = cited.select("part", "row").gather(np.argsort(cited.select(place).to_series().to_numpy(), kind="stable"))
-    return in_order.set_sorted("part").group_by("part").agg(rows="row").lazy()
+    # A table of all the rows is much faster to mark and to read than a join is.
+    marked = found["row"].to_numpy().astype(np.intp)
+    level = np.zeros(max(row.max(initial=0), marked.max(initial=0)) + 1, np.uint8)
+    level[marked] = 2
+    level[marked if found["main"].all() else marked[found["main"].to_numpy()]] = 1
+    levels = level.take(row)
+    cited = np.flatnonzero(levels)
+    place = (case.take(cited) + levels.take(cited)).astype(np.uint64) << 32 | order.take(cited)
+    if (place[1:] < place[:-1]).any():
+        cited = cited.take(np.argsort(place, kind="stable"))
+    in_order = pl.LazyFrame({"part": case.take(cited) // CASES_OF_A_PART, "rows": row.take(cited)}).set_sorted("part")
+    by_part = in_order.group_by("part").agg(pl.col("rows").head(MAX_EVIDENCE), evidence_total=pl.len())
+    return by_part.collect(engine="in-memory").lazy()
 
 
 def _near_misses(evidence: pl.LazyFrame, world: World) -> pl.LazyFrame:

@@ -1,26 +1,34 @@
 """From stored facts to the table that operators work on: each fact with its person, its turn and its place."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import polars as pl
 
 from lessonlens.dsl.people import ROLE
-from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, ERASED, HIDDEN
+from lessonlens.schema.facts import A_STUDENT, COUNTS_FROM, HIDDEN
 from lessonlens.schema.vocabulary import QUESTIONS
 
 _PREDICATE, _TEXT = pl.col("predicate"), pl.col("text")
 IS_TURN, IS_ACTIVITY = _PREDICATE == "turn", _PREDICATE == "activity"
-WORDS = _TEXT.str.count_matches(r"\S*\w\S*")
 _COUNTS = pl.col("confidence") >= COUNTS_FROM
-_MODALITY = pl.col("rest").str.json_path_match("$.provenance.modality")
 _SPOKEN = pl.col("turn").is_not_null() & ~IS_ACTIVITY
 _ANSWERS_THE_TURN_BEFORE = ("praise", "revoicing", "restating", "uptake", "peer_reference")
 _ALWAYS = (
-    *("id", "lesson", "rank", "family", "predicate", "person", "role", "start", "end", "at", "until", "language"),
+    *("id", "lesson", "rank", "predicate", "person", "role", "start", "end", "at", "until", "language"),
     *("text", "turn_text", "confidence", "kind_confidence"),
+)
+_PROVENANCE = ("family", "modality", "detector")
+_STORED = (
+    *("lesson", "id", "family", "predicate", "actor", "addressee", "unnamed", "start", "end", "turn", "last_turn"),
+    *("language", "text", "words", "confidence", "kind_confidence", "modality"),
 )
 _OfTurn = Callable[[str, str | pl.Expr], pl.Expr]
 """From `own`, `previous` or `next`, and a column of the turns, to that column for each fact."""
+
+
+def stored_columns(columns: Collection[str] | None) -> list[str]:
+    return [*_STORED, *["detector"] * (columns is None or "detector" in columns)]
 
 
 def fact_table(
@@ -28,7 +36,7 @@ def fact_table(
 ) -> pl.DataFrame:
     """Of the costlier columns, it has only those in `columns`, if that is given."""
     facts = _with_people(stored, people, lessons)
-    turns = facts.filter(IS_TURN, _COUNTS).drop("id", "lesson", "family", "rest", "key", "to").sort(_turn_key())
+    turns = facts.filter(IS_TURN, _COUNTS).drop("id", "lesson", "family", "modality", "key", "to").sort(_turn_key())
 
     def of_turn(which: str, column: str | pl.Expr) -> pl.Expr:
         return pl.lit(turns.select(column).to_series()).gather(pl.col(which))
@@ -40,12 +48,10 @@ def fact_table(
         turn=pl.when(~IS_ACTIVITY).then("turn"),
         order=_order(),
         seconds=(pl.col("end") - pl.col("start")).round(6),
-        wordless=_TEXT.is_null() & pl.col("turn_text").is_null(),
+        words=pl.coalesce("words", of_turn("own", "words")),
         could_be_anyones=pl.col("person").is_null() & ~pl.col("key").is_in(HIDDEN).fill_null(False),
         speaker="person",
-        by_hand=_where(facts, pl.col("rest").str.contains('"human"', literal=True), _MODALITY == "human").fill_null(
-            False
-        ),
+        by_hand=pl.col("modality") == "human",
         caution=pl.lit(None, pl.Categorical),
         **{name: make() for name, make in optional.items() if columns is None or name in columns},
     )
@@ -62,20 +68,19 @@ def _member(facts: pl.DataFrame, people: pl.DataFrame, column: str) -> pl.Series
 
 def _with_people(stored: pl.DataFrame, people: pl.DataFrame, lessons: pl.DataFrame) -> pl.DataFrame:
     whole_lessons = lessons.select("lesson", predicate=pl.lit("lesson"), start=0.0, end="duration", confidence=1.0)
-    arguments = {name: pl.col("args").list.get(at, null_on_oob=True) for at, name in enumerate(("key", "to"))}
-    facts = pl.concat([stored.with_columns(**arguments).drop("args"), whole_lessons], how="diagonal", rechunk=True)
+    facts = pl.concat([stored.rename({"actor": "key", "addressee": "to"}), whole_lessons], how="diagonal", rechunk=True)
     runs = (
         facts["lesson"].rle().struct.unnest().join(lessons, left_on="value", right_on="lesson", maintain_order="left")
     )
     tags = facts["language"].cast(pl.Categorical)
     facts = facts.with_columns(
         *runs.select("rank", "timed")[facts["lesson"].rle_id()],
-        pl.col("predicate", "family").cast(pl.Categorical),
+        pl.col("predicate").cast(pl.Categorical),
         pl.col("turn", "last_turn").cast(pl.Int32),
         language=tags.replace_strict(known := tags.unique().drop_nulls(), _without_region(known), default=None),
     )
     member = _member(facts, people, "key")
-    by_family = pl.when(~pl.col("family").is_in(["CONTEXT", "POLICY"])).then(pl.lit("unknown", ROLE))
+    by_family = pl.when(pl.col("family") != "CONTEXT", pl.col("family") != "POLICY").then(pl.lit("unknown", ROLE))
     return facts.with_columns(
         person=people["person"].gather(member),
         role=pl.coalesce(people["role"].gather(member), pl.col("unnamed").cast(ROLE), by_family),
@@ -165,14 +170,6 @@ def _optional(
         beside = pl.when(_PREDICATE.is_in(_ANSWERS_THE_TURN_BEFORE)).then(of_turn("previous", column))
         return pl.when(addressed).then(stated).otherwise(beside.otherwise(of_turn("next", column)))
 
-    def words() -> pl.Expr:
-        erased = pl.col("rest").str.json_path_match("$.word_count").cast(pl.UInt32, strict=False)
-        is_own_turn = IS_TURN & pl.col("own").is_not_null()
-        said = _where(facts, _TEXT.is_not_null() & ~is_own_turn, WORDS)
-        return pl.coalesce(
-            _where(facts, pl.col("key") == ERASED, erased), said, of_turn("own", pl.lit(_word_counts(turns)))
-        )
-
     def other_language() -> pl.Expr:
         taught_in = language.filter(IS_TURN & (pl.col("role") == "teacher")).drop_nulls().mode().min().over("rank")
         return (taught_in != language).fill_null(False) & (language != "und")
@@ -183,25 +180,17 @@ def _optional(
         "quiet": lambda: of_turn("own", (next_start - pl.col("end").cum_max().over("rank")).clip(0).round(6)),
         "previous_turn": lambda: of_turn("previous", "turn"),
         "next_turn": lambda: of_turn("next", "turn"),
-        "words": words,
         "sort": lambda: (
             pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question", pl.Categorical)).otherwise(_PREDICATE)
         ),
         "ends_turn": lambda: _where(facts, _PREDICATE.is_in(QUESTIONS), _ends_its_turn()).fill_null(True),
-        "rest": lambda: pl.col("rest"),
+        **{name: partial(pl.col, name) for name in _PROVENANCE},
         "addressed": lambda: addressed,
         "recipient": lambda: recipient("person"),
         "recipient_role": lambda: recipient("role"),
         "value_code": lambda: _where(facts, pl.col("turn").is_null(), _TEXT.str.to_lowercase().hash()),
         "other_language": other_language,
     }
-
-
-def _word_counts(turns: pl.DataFrame) -> pl.Series:
-    """Counting spaces is three times as fast, and right wherever each one stands between two words."""
-    by_spaces = _TEXT.str.count_matches(" ", literal=True) + 1
-    is_irregular = _TEXT.str.contains(r"(?:^| )[^\w\s]*(?: |$)|[^\S ]")
-    return turns.select(pl.coalesce(_where(turns, is_irregular, WORDS), by_spaces)).to_series()
 
 
 def _ends_its_turn() -> pl.Expr:

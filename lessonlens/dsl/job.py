@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from lessonlens.dsl.checker import Call
-from lessonlens.dsl.people import ROLE
+from lessonlens.dsl.people import LABEL, ROLE
 
 IMAGINED_FROM = 2**31
 """Row numbers from here on belong to no stored fact."""
@@ -14,9 +14,9 @@ SETTLED_FROM = 0.95
 MATCH = pl.Schema(
     {
         "origin": pl.UInt32(),
-        "person": pl.String(),
+        "person": LABEL,
         "role": ROLE,
-        "recipient": pl.String(),
+        "recipient": LABEL,
         "recipient_role": ROLE,
         "seconds": pl.Float64(),
         "chance": pl.Float64(),
@@ -32,8 +32,8 @@ class Job:
     """In its tables, `lesson` is a number."""
 
     call: Call
-    facts: pl.DataFrame
-    """Some may be imagined: those that a detector could have missed."""
+    columns: list[pl.Series]
+    """Of the facts. Some may be imagined: those that a detector could have missed."""
     people: pl.DataFrame
     lessons: pl.DataFrame
     recorded: dict[str, tuple[str, ...]]
@@ -42,6 +42,10 @@ class Job:
     resamplings: int
     derives: bool
     """For a rule's clause. The outcome is then `matches`."""
+
+    @property
+    def facts(self) -> pl.DataFrame:
+        return pl.DataFrame(self.columns)
 
 
 Outcome = dict[str, pl.DataFrame]

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
-from lessonlens.dsl.fact_table import IS_ACTIVITY, IS_TURN, WORDS, fact_table
+from lessonlens.archive.store import Read
+from lessonlens.dsl.fact_table import IS_ACTIVITY, IS_TURN, fact_table, stored_columns
 from lessonlens.dsl.people import people_table
 from lessonlens.linking.topics import TopicIndex
 from lessonlens.schema.errors import InputError
@@ -51,7 +52,7 @@ class LessonSet:
     def __init__(
         self,
         headers: Sequence[LessonHeader],
-        read: Callable[[list[str]], pl.DataFrame],
+        read: Read,
         known: Vocabulary = VOCABULARY,
         apart: bool = False,
         reach: Reach = Reach(),
@@ -68,14 +69,16 @@ class LessonSet:
         self.lessons, self.facts = self._loaded(read, reach)
         self.underived: dict[str, dict[str, str]] = {}
         """For each rule that has fired, the lessons in which it can't tell, and why."""
+        self.selections: dict[object, dict[str, pl.Series]] = {}
+        """The columns that the latest jobs took, by which facts they took."""
         self._stored_rows = self.facts.height
         self._remembered: dict[object, Any] = {}
 
-    def _loaded(self, read: Callable[[list[str]], pl.DataFrame], reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _loaded(self, read: Read, reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
         lessons, tables, rows = [], [], 0
         for stated in _stated(self.headers).iter_slices(_LESSONS_AT_ONCE):
-            stored = read(stated["lesson"].to_list())
-            if reach.predicates is not None:
+            stored = read(stated["lesson"].to_list(), stored_columns(reach.columns))
+            if reach.predicates is not None and not self.apart:
                 stored = stored.filter(
                     _PREDICATE.is_in([*reach.predicates, "turn", "activity"]) | pl.col("turn").is_null()
                 )
@@ -100,13 +103,9 @@ class LessonSet:
             return pl.lit(True)
         return (pl.col("row") >= self._stored_rows) | ~_PREDICATE.is_in(list(self.underived))
 
-    def provenance(self, rows: pl.Series) -> pl.DataFrame:
-        fields = pl.Struct({"provenance": pl.Struct({"modality": pl.String, "detector": pl.String})})
-        return self.facts["rest"].gather(rows).str.json_decode(fields).struct.field("provenance").struct.unnest()
-
     def holding(self, facts: pl.DataFrame) -> Self:
         other = copy.copy(self)
-        other.facts = facts
+        other.facts, other.selections = facts, {}
         return other
 
     def with_derived(self, predicate: str, derived: pl.DataFrame, unobserved: dict[str, str]) -> Self:
@@ -136,7 +135,9 @@ class LessonSet:
         turns, heard = self.facts.lazy().filter(IS_TURN), pl.col("kind_confidence")
         doubted = turns.filter(heard.is_not_null()).select(self.part).unique().collect()["part"]
         shares = turns.filter(self.part.is_in(doubted.implode())).group_by(self.part)
-        found = dict(shares.agg((heard.fill_null(1).dot(WORDS) / WORDS.sum()).fill_nan(1)).collect().iter_rows())
+        found = dict(
+            shares.agg((heard.fill_null(1).dot("words") / pl.col("words").sum()).fill_nan(1)).collect().iter_rows()
+        )
         return [found.get(part) or 1.0 for part in range(len(self.parts))]
 
     @property
@@ -154,10 +155,15 @@ class LessonSet:
 
     def lacking(self, column: str, predicates: Collection[str]) -> set[str]:
         """The lessons in which some fact of these has no value there."""
-        is_missing = pl.col("wordless") if column == "words" else pl.col(column).is_null()
 
         def gaps(facts: pl.DataFrame) -> Iterable[tuple[str, str]]:
-            found = facts.lazy().filter(is_missing).select("predicate", "rank").unique().collect(engine="in-memory")
+            found = (
+                facts.lazy()
+                .filter(pl.col(column).is_null())
+                .select("predicate", "rank")
+                .unique()
+                .collect(engine="in-memory")
+            )
             return [(predicate, self.ids[rank]) for predicate, rank in found.iter_rows()]
 
         derived = gaps(self.facts.slice(self._stored_rows)) if self.underived else ()

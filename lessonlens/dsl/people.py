@@ -9,10 +9,10 @@ import polars as pl
 from lessonlens.linking.words import fold
 from lessonlens.schema.lessons import LessonHeader
 
+LABEL = pl.Categorical()
+"""The type of every name and key: it is joined, grouped and sent to the sandbox several times faster than text."""
 ROLE = pl.Enum(["teacher", "student", "unknown"])
-_COLUMNS = pl.Schema(
-    {"rank": pl.UInt32(), "key": pl.String(), "person": pl.String(), "role": ROLE, "group": pl.String()}
-)
+_COLUMNS = pl.Schema({"rank": pl.UInt32(), "key": pl.String(), "person": LABEL, "role": ROLE, "group": LABEL})
 _Identity = tuple[str | None, str, str]
 """Class, key and name."""
 _Attendance = tuple[str | None, tuple[tuple[str, str, str, str | None], ...]]

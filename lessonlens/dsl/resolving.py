@@ -12,6 +12,7 @@ from lessonlens.dsl.declarations import Kind
 from lessonlens.dsl.lesson_set import LessonSet
 from lessonlens.dsl.marks import bind_window
 from lessonlens.dsl.needs import unanswerable
+from lessonlens.dsl.people import LABEL
 from lessonlens.linking.activities import matching_activities
 from lessonlens.linking.languages import language_of
 from lessonlens.linking.names import TITLES, matching_groups, matching_names
@@ -83,7 +84,7 @@ def _bind_name(text: str, call: Call, bindings: Bindings, is_spelled_right: bool
             meanings[part] = found
         elif found:
             bindings.failed.setdefault(part, found)
-    schema = pl.Schema({"part": pl.UInt32(), "label": pl.String(), "column": pl.String()})
+    schema = pl.Schema({"part": pl.UInt32(), "label": LABEL, "column": pl.String()})
     meant = pl.DataFrame([(part, one.label, one.column) for part, one in meanings.items()], schema, orient="row")
     label = pl.when(pl.col("column") == "person").then("person").otherwise("group")
     members = lessons.people.with_columns(lessons.part).join(meant, on="part").filter(label == pl.col("label"))

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from lessonlens.dsl.people import LABEL
+
 CASES_OF_A_PART = 64
 """A part's cases are numbered from its own number times this."""
 STANDS = pl.col("case") % CASES_OF_A_PART == 0
@@ -48,7 +50,7 @@ class Facts:
         return replace(self, frame=self.frame.join(pairs, on=FACT, how="semi"), links=(*self.links, pairs))
 
     def evidence(self, key: str | None = None) -> pl.LazyFrame:
-        own = self.frame.select(*FACT, key=pl.col(key) if key else pl.lit(None, pl.String))
+        own = self.frame.select(*FACT, key=pl.col(key) if key else pl.lit(None, LABEL))
         cited = [own.join(pairs, on=FACT).select("case", pl.col("cited").alias("row"), "key") for pairs in self.links]
         return pl.concat([own.with_columns(main=True), *(frame.with_columns(main=False) for frame in cited)])
 

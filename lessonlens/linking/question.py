@@ -218,6 +218,9 @@ class _Reader:
             run = self.words[at : at + length]
             if run[-1].isalnum() and all(w.isalnum() or w in "-'" for w in run) and self._is_one_name(at, length):
                 return length
+        # With a "Teacher 2" or a "Student 10" in the room, these alone are still a role and a number.
+        if word == "teacher" or (word.isdigit() and word not in self.known.people):
+            return int(word == "teacher" and [self.known.teacher] == matching_names(word, self.known.people))
         is_a_verb = self.word(at - 1) in ("i", "we") and not self._capitalised(at)
         return int(self._is_used_as_a_name(at) or not (word in self.lexicon or is_a_verb))
 

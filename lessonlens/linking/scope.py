@@ -50,7 +50,7 @@ def split_scope(
     question: str, current: Listed | None, catalogue: Catalogue, today: datetime.date
 ) -> tuple[str, tuple[str, ...]]:
     """The question without the words that choose lessons, and a program's scope for them."""
-    folded = "".join(fold(character)[:1] or " " for character in question)
+    folded = _folded(question)
     start, end = _asking_part(folded)
     found = [
         match
@@ -72,12 +72,41 @@ def split_scope(
             "unsupported",
             "I can't tell which lessons that means. Name one lesson or a range of dates, or ask “in each lesson”.",
         )
-    rest = re.sub(r"^[ ,]+| +(?=[?.,!])", "", f"{question[: match.start()]} {question[match.end() :]}")
+    rest = _without(match, question)
     if match.re is _BY_ORDER:
         return rest, _in_order(match, current, catalogue)
     if match.re is _BY_DATE:
         return rest, _on_dates(match, current, catalogue, today)
     return rest, _ids(header for header in catalogue.named_in(folded) if match[1] in _names(header))
+
+
+def split_class(question: str, classes: Iterable[str]) -> tuple[str, str | None]:
+    """The question without "in 5B" or "for class 5B", and that class. "In science" could be a topic, and stays."""
+    folded, mentions = _folded(question), dict[str, re.Match[str]]()
+    for name in (name for name in classes if fold(name) in folded):
+        typed, is_plain = re.escape(fold(name)), re.search(r"\d", name) and not name.isdigit()
+        forms = "|".join([f"class {typed}", f"{typed} class", *[typed] * bool(is_plain)])
+        if match := re.search(rf"\b((?:in|for|from|en) (?:the |my )?)?(?:{forms})(?![\w-])", folded):
+            mentions[name] = match
+    # "Period 1" is inside "Period 1 Algebra".
+    found = [
+        (name, m) for name, m in mentions.items() if not any(m[0] in o[0] and m[0] != o[0] for o in mentions.values())
+    ]
+    if not found:
+        return question, None
+    name, match = found[0]
+    if len(found) > 1 or not match[1] or _SET_AGAINST.search(folded[: match.start()]):
+        raise Deferral("unsupported", f"For one class, say “in {name}”. To compare classes, ask “in each class”.")
+    return _without(match, question), name
+
+
+def _folded(question: str) -> str:
+    """Of the same length."""
+    return "".join(fold(character)[:1] or " " for character in question)
+
+
+def _without(match: re.Match[str], question: str) -> str:
+    return re.sub(r"^[ ,]+| +(?=[?.,!])", "", f"{question[: match.start()]} {question[match.end() :]}")
 
 
 def _asking_part(folded: str) -> tuple[int, int]:

@@ -29,9 +29,8 @@ _SOURCE = (
 
 def _students_own(lessons: LessonSet) -> pl.DataFrame:
     def find() -> pl.DataFrame:
-        own = lessons.stored.select("row", "lesson", "person", "role", "turn", "family", "confidence", "predicate")
-        own = own.filter(pl.col("role") == "student")
-        return own.with_columns(lessons.provenance(own["row"])).with_columns(source=_SOURCE)
+        own = lessons.stored.lazy().filter(pl.col("role") == "student")
+        return own.select("row", "lesson", "person", "confidence", source=_SOURCE.cast(pl.Categorical)).collect()
 
     return lessons.remembered("students' own", find)
 

@@ -96,7 +96,7 @@ class Firing:
             students = self.lessons.people.filter(role="student").select("lesson", "person", "role")
             return found.drop("person", "role").join(students, on="lesson").with_columns(could_be_anyones=False)
         if self.rule.subject == "class":
-            return found.with_columns(pl.lit(None, pl.String).alias(c) for c in ("person", "role")).with_columns(
+            return found.with_columns(pl.lit(None).alias(c) for c in ("person", "role")).with_columns(
                 could_be_anyones=False
             )
         return found.with_columns(could_be_anyones=pl.col("could_be_anyones") & pl.col("person").is_null())

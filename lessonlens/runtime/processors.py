@@ -4,13 +4,15 @@ import os
 
 import psutil
 
-WORKER_SETTINGS = {
-    **dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-    # The allocators would give memory back at once, only to ask for it again with the next lessons.
-    **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25)),
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",
-}
-"""For a process that shares the machine with others like it."""
+
+def worker_settings(threads: int) -> dict[str, str]:
+    """The environment of a process that shares the machine with others like it."""
+    return {
+        **dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)),
+        # The allocators would give memory back at once, only to ask for it again with the next lessons.
+        **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25)),
+        "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",
+    }
 
 
 def cores() -> int:

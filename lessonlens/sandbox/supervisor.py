@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -19,11 +19,12 @@ import psutil
 
 from lessonlens.dsl.job import Job, Outcome
 from lessonlens.dsl.syntax import ProgramError
-from lessonlens.runtime.processors import WORKER_SETTINGS
+from lessonlens.runtime.processors import worker_settings
 
 _POLL_SECONDS = 0.02
 _START_SECONDS = 120
 _LONGEST_LINE = 1000
+_HELD_BYTES = 2**25
 _PASSED_ON = (
     "PATH",
     "SYSTEMROOT",
@@ -32,7 +33,7 @@ _PASSED_ON = (
     "PYTHONHOME",
     "HOME",
     "APPDATA",
-    *WORKER_SETTINGS,
+    *worker_settings(1),
 )
 
 
@@ -57,6 +58,8 @@ class _Worker:
             env=environment,
             pipesize=2**20,
         )
+        self._held: dict[int, pl.Series] = {}
+        self._watched = psutil.Process(self.process.pid)
         self.thread = ThreadPoolExecutor(1)
         self.started = self.thread.submit(self._line)
         self.stop = weakref.finalize(self, _stop, self.process)
@@ -65,11 +68,21 @@ class _Worker:
         assert self.process.stdout
         return bytes(self.process.stdout.readline(_LONGEST_LINE))
 
+    def _message(self, job: Job) -> tuple[Job, list[int], list[int], dict[int, pl.Series]]:
+        """The job, its columns' keys, the keys for the worker to keep, and the columns that it lacks."""
+        columns = {id(column): column for column in job.columns}
+        new, kept, size = {key: one for key, one in columns.items() if key not in self._held}, dict(columns), 0.0
+        for key, column in self._held.items():
+            if (size := size + column.estimated_size()) < _HELD_BYTES:
+                kept.setdefault(key, column)
+        self._held = kept
+        return replace(job, columns=[]), list(columns), list(kept), new
+
     def exchange(self, job: Job, most_bytes: int) -> Outcome | str:
         """The outcome, or the kind of error that the program met."""
         assert self.process.stdin and self.process.stdout
         try:
-            pickle.dump(job, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(self._message(job), self.process.stdin, pickle.HIGHEST_PROTOCOL)
             self.process.stdin.flush()
             reply = json.loads(self._line())
             if sum(reply["sizes"].values()) > most_bytes:
@@ -83,7 +96,7 @@ class _Worker:
 
     def memory(self) -> int:
         try:
-            return psutil.Process(self.process.pid).memory_info().rss
+            return self._watched.memory_info().rss
         except psutil.NoSuchProcess:
             return 0
 

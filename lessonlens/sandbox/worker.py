@@ -3,17 +3,23 @@
 import json
 import pickle
 import sys
+from dataclasses import replace
+
+import polars as pl
 
 from lessonlens.sandbox.lowering import execute
 
 
 def serve() -> None:
     print("{}", flush=True)  # ready
+    held: dict[int, pl.Series] = {}
     while True:
         try:
-            job = pickle.load(sys.stdin.buffer)
+            job, columns, kept, new = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
+        held = {key: new[key] if key in new else held[key] for key in kept}
+        job = replace(job, columns=[held[key] for key in columns])
         try:
             tables = {name: table.write_ipc_stream(None).getvalue() for name, table in execute(job).items()}
             reply: dict[str, object] = {"sizes": {name: len(table) for name, table in tables.items()}}

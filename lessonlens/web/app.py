@@ -75,6 +75,8 @@ class Server:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
             raise InputError(f"port {port} can't be used ({error.strerror}); choose another with --port") from error
+        # Or each reply on an open connection waits 40 ms for the client's acknowledgement.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._lens, self._app = lens, create_app(lens, token)
         self.address = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         # An access log would hold the token, and lessons' names.

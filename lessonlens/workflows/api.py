@@ -130,6 +130,7 @@ class LessonLens:
         erased = erase(self.archive, find_student(self.archive, name, class_name, also, lesson))
         if "loader" in vars(self):
             self.loader.forget()
+            self.close()
         return erased
 
     def export_student(

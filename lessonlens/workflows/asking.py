@@ -11,13 +11,14 @@ from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
 from lessonlens.dsl.syntax import Program, parse
 from lessonlens.linking.question import KnownNames
-from lessonlens.linking.scope import class_scope, lessons_in, split_scope
+from lessonlens.linking.scope import class_scope, lessons_in, split_class, split_scope
 from lessonlens.linking.splits import split_across
 from lessonlens.linking.words import WORD, fold, words
 from lessonlens.policy.answering import Answering
 from lessonlens.policy.gate import Hypothesis, Pool, decide
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden, topics_of
+from lessonlens.policy.wording import listed
 from lessonlens.rules.loading import Library, library_of
 from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.schema.answers import Answer, Deferral
@@ -103,11 +104,16 @@ class Asker:
         question = tidied(question)
         self._sandbox.start()
         current = None if lesson is None else self._loader.chosen((), lesson)[0]
+        if class_name is not None and not self._archive.listing.within(class_name).count():
+            classes = listed(self._archive.listing.classes()) or "none"
+            raise InputError(f"no lesson has the class {class_name!r}; they have {classes}")
+        if not (current or class_name):
+            question, class_name = split_class(question, self._archive.listing.classes())
         in_reach = self._archive.listing.within(class_name)
         question, split = split_across(question, lambda unit: not current and in_reach.has_several(unit))
         question, scope = split_scope(question, current, in_reach, datetime.date.today())
         if class_name:
-            ids = (listed.lesson for listed in lessons_in(scope, in_reach))
+            ids = (one.lesson for one in lessons_in(scope, in_reach))
             scope = class_scope(class_name) if scope in ((), ("all",)) else tuple(ids)
         earlier = parse(previous.program) if previous and previous.program else None
 

@@ -17,14 +17,13 @@ from typing import Any, TypeVar
 import psutil
 
 from lessonlens.agent.settings import ModelSettings
-from lessonlens.runtime.processors import WORKER_SETTINGS, cores
+from lessonlens.runtime.processors import cores, worker_settings
 from lessonlens.schema.errors import InputError
 from lessonlens.workflows.api import LessonLens
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _Submit = Callable[[Callable[[LessonLens, Any], Any], Any], Future[Any]]
-_MOST_BY_DEFAULT = 4
 _TRIES = 3
 
 
@@ -35,7 +34,7 @@ class WorkerLostError(OSError):
 @dataclass(frozen=True)
 class Sharing:
     jobs: int | None = None
-    """Processes on this machine, or tasks at once on Ray. By default one for each core, up to four on this machine."""
+    """Processes on this machine, or tasks at once on Ray."""
     ray: str | None = None
     """A cluster's address."""
 
@@ -83,11 +82,9 @@ class Crew:
 
 
 @contextmanager
-def crew_for(
-    lens: LessonLens, sharing: Sharing, worth_sharing: bool, waits_on_a_server: bool = False
-) -> Iterator[Crew]:
-    """Starting processes takes seconds, so a little work is done in this one."""
-    size, requests = sharing.jobs or min(cores(), _MOST_BY_DEFAULT) * worth_sharing, lens.model.concurrency
+def crew_for(lens: LessonLens, sharing: Sharing, worth: int, waits_on_a_server: bool = False) -> Iterator[Crew]:
+    """`worth` is the most processes that the work is worth starting, unless `sharing` gives a number."""
+    size, requests = sharing.jobs or min(cores(), worth), lens.model.concurrency
     if sharing.ray:
         with _on_ray(lens, sharing.ray) as (submit, cpus, losses):
             at_once = sharing.jobs or 2 * cpus
@@ -100,13 +97,13 @@ def crew_for(
         finally:
             threads.shutdown(cancel_futures=True)
     elif size > 1:
-        with _in_processes(lens, size) as submit:
-            yield Crew(submit, 4 * size, (BrokenExecutor,))
+        with in_processes(lens, size) as crew:
+            yield crew
     else:
-        yield alone(lens)
+        yield _alone(lens)
 
 
-def alone(lens: LessonLens) -> Crew:
+def _alone(lens: LessonLens) -> Crew:
     def at_once(work: Callable[[LessonLens, Item], Result], item: Item) -> Future[Result]:
         done: Future[Result] = Future()
         done.set_result(work(lens, item))
@@ -141,11 +138,17 @@ def _end_with(parent: int) -> None:
 
 
 @contextmanager
-def _in_processes(lens: LessonLens, size: int) -> Iterator[_Submit]:
+def in_processes(lens: LessonLens, size: int) -> Iterator[Crew]:
     # Unlike multiprocessing, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    start = partial(ProcessPoolExecutor, size, env=WORKER_SETTINGS, initializer=_end_with, initargs=(os.getpid(),))
+    start = partial(
+        ProcessPoolExecutor,
+        size,
+        env=worker_settings(max(cores() // size, 1)),
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     pool, on_a_worker = start(), partial(_on_a_worker, lens.archive.folder.absolute(), lens.model)
 
     def submit(work: Callable[[LessonLens, Item], Result], item: Item) -> Future[Result]:
@@ -158,7 +161,7 @@ def _in_processes(lens: LessonLens, size: int) -> Iterator[_Submit]:
         return future
 
     try:
-        yield submit
+        yield Crew(submit, 4 * size, (BrokenExecutor,))
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -173,7 +176,9 @@ def _on_ray(lens: LessonLens, address: str) -> Iterator[tuple[_Submit, int, tupl
     import ray
 
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": WORKER_SETTINGS})
+        ray.init(
+            address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": worker_settings(1)}
+        )
     except (ConnectionError, ValueError) as error:
         raise OSError(f"the Ray cluster at {address} can't be reached ({error})") from error
     task: Any = ray.remote(max_retries=0)(_on_a_worker)

@@ -40,6 +40,7 @@ from lessonlens.workflows.recording import (
     what_is_seen,
 )
 
+_PROCESSES = 4
 _WORTH_SHARING = {"transcripts": 6, "fact files": 100}
 
 
@@ -57,7 +58,7 @@ def import_paths(
         files, waiting = waiting, []
         places = place(lens.archive, files)
         work = [placed for placed in places if isinstance(placed, Placed)]
-        with crew_for(lens, sharing if work else Sharing(), _is_worth_sharing(work)) as crew:
+        with crew_for(lens, sharing if work else Sharing(), _PROCESSES if _is_worth_sharing(work) else 1) as crew:
             done = iter(progress(crew.map(partial(_attempted, roster=roster), work, _lost), "Importing", len(work)))
             for given, placed in zip(files, places, strict=True):
                 if result := next(done) if isinstance(placed, Placed) else placed:

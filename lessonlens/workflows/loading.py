@@ -18,7 +18,7 @@ from lessonlens.schema.lessons import Listed
 from lessonlens.schema.vocabulary import Vocabulary, extended
 
 _LOADED_WHOLE = 100
-_SAMPLED, _SAMPLED_FOR_A_NAME = 12, 4
+_SAMPLED, _SAMPLED_FOR_A_NAME = 50, 4
 
 
 class Loader:
@@ -113,5 +113,7 @@ def reach_for(programs: Iterable[Program], library: Library, vocabulary: Vocabul
     reach = reach_of([*((call, False) for call in calls), *clauses], vocabulary)
     # Whether sources agree is told from all of a student's facts.
     return (
-        Reach(None, frozenset({"rest", *(reach.columns or ())})) if any(rule.of("alert") for rule in rules) else reach
+        Reach(None, frozenset({"family", "modality", "detector", *(reach.columns or ())}))
+        if any(rule.of("alert") for rule in rules)
+        else reach
     )

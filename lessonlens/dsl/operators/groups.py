@@ -8,6 +8,7 @@ from lessonlens.dsl.declarations import AMOUNT, Kind, operator
 from lessonlens.dsl.operators.filters import COLUMNS
 from lessonlens.dsl.operators.patterns import untaught
 from lessonlens.dsl.operators.summaries import OF_A_LESSON, lesson_keys, summary
+from lessonlens.dsl.people import LABEL
 from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, Figures, World
 
 
@@ -57,7 +58,9 @@ def per_pair(world: World, facts: Facts) -> Facts:
     """Makes the next number a table, by person and recipient. Pairs with none are left out."""
     world.unnamed(facts)
     return replace(
-        facts, frame=facts.frame.with_columns(key=pl.col("person") + " → " + pl.col("recipient")), per="pair"
+        facts,
+        frame=facts.frame.with_columns(key=pl.concat_str("person", pl.lit(" → "), "recipient").cast(LABEL)),
+        per="pair",
     )
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from lessonlens.dsl.declarations import AMOUNT, MEASURE, SPLIT_BY, Kind, operator
 from lessonlens.dsl.operators.filters import COLUMNS
+from lessonlens.dsl.people import LABEL
 from lessonlens.dsl.values import KEY, LESSON, MEMBER, Facts, Figures, World
 
 _STUDENT = pl.col("role") == "student"
@@ -22,7 +23,7 @@ OF_A_LESSON = {
 
 
 def lesson_keys(world: World, split: str) -> pl.LazyFrame:
-    return world.lessons.select(*LESSON, key=OF_A_LESSON[split])
+    return world.lessons.select(*LESSON, key=OF_A_LESSON[split].cast(LABEL))
 
 
 def _activities(world: World) -> pl.LazyFrame:
@@ -39,7 +40,9 @@ def per(world: World, facts: Facts, split: str) -> Facts:
     elif split in OF_A_LESSON:
         frame = facts.frame.join(lesson_keys(world, split), on=LESSON)
     elif split == "role":
-        frame = facts.frame.with_columns(key=pl.col("role").cast(pl.String).replace_strict(_SIDES, default=None))
+        frame = facts.frame.with_columns(
+            key=pl.col("role").cast(pl.String).replace_strict(_SIDES, default=None).cast(LABEL)
+        )
     else:
         keys = world.people.filter(_STUDENT).select(*MEMBER, key="person" if split == "student" else "group")
         # Unnamed students' facts stay, with no key, so that later filters narrow them too.
@@ -54,7 +57,7 @@ def _all_keys(world: World, facts: Facts) -> pl.LazyFrame:
         case "activity":
             return _activities(world).select("case", key="label").unique()
         case "role":
-            return world.cases.join(pl.LazyFrame({"key": list(_SIDES.values())}), how="cross")
+            return world.cases.join(pl.LazyFrame({"key": list(_SIDES.values())}, {"key": LABEL}), how="cross")
         case "pair":
             return facts.frame.select(KEY).drop_nulls().unique()
         case split if split in OF_A_LESSON:

@@ -36,7 +36,7 @@ def district(folder: Path, size: int) -> Path:
     with LessonLens(folder / f"district-{size}") as lens:
         have = {listed.lesson for listed in lens.archive.listing.everything()}
         missing = [number for number in range(size) if f"lesson-{number:05}" not in have]
-        with crew_for(lens, Sharing(), len(missing) > 100) as crew:
+        with crew_for(lens, Sharing(), 4 if len(missing) > 100 else 1) as crew:
             list(progress(crew.map(_generate, missing), f"Generating {size:,} lessons", len(missing)))
         return lens.archive.folder
 

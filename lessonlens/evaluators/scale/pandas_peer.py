@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-_COLUMNS = ["predicate", "args", "start", "end", "turn", "text", "unnamed", "confidence"]
+_COLUMNS = ["predicate", "actor", "words", "start", "end", "turn", "last_turn", "text", "unnamed", "confidence"]
 
 
 def _answers(facts: pd.DataFrame, roles: dict[str, str]) -> dict[str, Any]:
@@ -16,16 +16,17 @@ def _answers(facts: pd.DataFrame, roles: dict[str, str]) -> dict[str, Any]:
         return sorted(rows.person.dropna().unique())
 
     facts = facts[facts.confidence >= 0.5]
-    facts = facts.assign(person=facts.args.str[0], seconds=(facts.end - facts.start).round(6))
-    facts = facts.assign(role=facts.person.map(roles).fillna(facts.unnamed))
+    facts = facts.assign(person=facts.actor, seconds=(facts.end - facts.start).round(6))
+    facts = facts.assign(role=facts.person.map(roles).fillna(facts.unnamed), place=facts.start.fillna(facts.turn))
     turns, activities = facts[facts.predicate == "turn"], facts[facts.predicate == "activity"]
+    activities = activities.assign(until=activities.end.fillna(activities.last_turn + 1).fillna(float("inf")))
     students, teacher = facts[facts.role == "student"], facts[facts.role == "teacher"]
     theirs, teaching = students[students.predicate == "turn"], turns.role == "teacher"
     asked = teacher[teacher.predicate.isin(["open_question", "closed_question"])]
     help_requests, explanations = (students[students.predicate == one] for one in ("help_request", "explanation"))
     listed = [name for name, role in roles.items() if role == "student"]
     spoke = theirs.groupby("person").seconds.agg(["size", "sum"]).reindex(listed, fill_value=0).round(6)
-    words, gaps = turns.text.str.count(r"\S*\w\S*"), (turns.start.shift(-1) - turns.end).clip(lower=0)
+    words, gaps = turns.words, (turns.start.shift(-1) - turns.end).clip(lower=0)
     groups = activities[activities.text == "group work"].itertuples()
     return {
         "turns": len(turns),
@@ -41,9 +42,9 @@ def _answers(facts: pd.DataFrame, roles: dict[str, str]) -> dict[str, Any]:
         "wait": gaps[teaching & turns.text.str.endswith("?") & turns.turn.isin(asked.turn)].mean(),
         "help": who(help_requests),
         "help_after": who(
-            help_requests[help_requests.start >= activities.end[activities.text == "worked example"].max()]
+            help_requests[help_requests.place >= activities.until[activities.text == "worked example"].max()]
         ),
-        "in_groups": sum(explanations.start.between(span.start, span.end, "left").sum() for span in groups),
+        "in_groups": sum(explanations.place.between(span.place, span.until, "left").sum() for span in groups),
         "praise": (teacher.predicate == "praise").sum(),
         "topic": theirs.text.str.contains(r"\bfraction(?:s|al)?\b", case=False).sum(),
         "turn_length": theirs.seconds.mean(),

@@ -8,6 +8,7 @@ import polars as pl
 
 PREDICATE, PERSON, START = pl.col("predicate"), pl.col("person"), pl.col("start")
 STUDENT, TEACHER = pl.col("role") == "student", pl.col("role") == "teacher"
+AT = pl.coalesce(START, "turn")
 SECONDS = (pl.col("end") - START).round(6)
 _CITED = pl.col("id").head(200)
 # The fastest size that was tried. One scan of 10,000 lessons takes half as long again.
@@ -19,19 +20,11 @@ def _load(archive: Path, lessons: pl.DataFrame, cites: bool) -> tuple[pl.LazyFra
     names = pl.col("lesson").cast(pl.Enum(lessons["lesson"]))
     listed = lessons.select(names, pl.col("people").str.json_decode(_PEOPLE)).explode("people").unnest("people")
     people = listed.select("lesson", pl.col("role").cast(pl.Categorical), person="name").lazy()
-    columns = [
-        names,
-        *["id"] * cites,
-        "start",
-        "end",
-        "turn",
-        "text",
-        pl.col("predicate", "unnamed").cast(pl.Categorical),
-    ]
+    columns = pl.col(*["id"] * cites, "start", "end", "turn", "last_turn", "text", "words")
     facts = (
         pl.scan_parquet([archive / "lessons" / file for file in lessons["file"]], glob=False)
         .filter(pl.col("confidence") >= 0.5)
-        .select(*columns, person=pl.col("args").list.first())
+        .select(names, columns, pl.col("predicate", "unnamed").cast(pl.Categorical), person="actor")
         .join(people, on=["lesson", "person"], how="left", maintain_order="left")
         .with_columns(role=pl.coalesce("role", "unnamed"))
     )
@@ -50,7 +43,7 @@ def _queries(facts: pl.LazyFrame, people: pl.LazyFrame, cites: bool) -> dict[str
 
     def activity(name: str) -> pl.LazyFrame:
         found = facts.filter(PREDICATE == "activity", pl.col("text") == name)
-        return found.select("lesson", since="start", until="end")
+        return found.select("lesson", since=AT, until=pl.coalesce("end", pl.col("last_turn") + 1, float("inf")))
 
     turns = facts.filter(PREDICATE == "turn").collect().lazy()
     theirs, who = turns.filter(STUDENT), PERSON.drop_nulls().unique().sort()
@@ -64,12 +57,11 @@ def _queries(facts: pl.LazyFrame, people: pl.LazyFrame, cites: bool) -> dict[str
     )
     pressed = facts.filter(PREDICATE == "press_for_reasoning").select("lesson", turn=pl.col("turn") + 1)
     example_ends = activity("worked example").group_by("lesson").agg(pl.col("until").max())
-    words = turns.with_columns(words=pl.col("text").str.count_matches(r"\S*\w\S*"))
     return {
         "turns": each(turns, pl.len()),
         "student_turns": each(theirs, pl.len()),
         "talk_time": each(turns, (SECONDS * TEACHER).sum() / SECONDS.sum()),
-        "talk_words": each(words, (pl.col("words") * TEACHER).sum() / pl.col("words").sum()),
+        "talk_words": each(turns, (pl.col("words") * TEACHER).sum() / pl.col("words").sum()),
         "speakers": each(students, (pl.col("turns") > 0).sum(), theirs),
         "silent": each(students.filter(turns=0), who, theirs),
         "talked_most": each(students.filter(pl.col("seconds") == pl.col("seconds").max().over("lesson")), who, theirs),
@@ -78,9 +70,9 @@ def _queries(facts: pl.LazyFrame, people: pl.LazyFrame, cites: bool) -> dict[str
         "open": each(asked.filter(PREDICATE == "open_question"), pl.len()),
         "wait": each(waits.join(asked, on=["lesson", "turn"], how="semi"), pl.col("gap").mean()),
         "help": each(help_requests, who),
-        "help_after": each(help_requests.join(example_ends, on="lesson").filter(pl.col("until") <= START), who),
+        "help_after": each(help_requests.join(example_ends, on="lesson").filter(pl.col("until") <= AT), who),
         "in_groups": each(
-            explanations.join(activity("group work"), on="lesson").filter(START.is_between("since", "until", "left")),
+            explanations.join(activity("group work"), on="lesson").filter(AT.is_between("since", "until", "left")),
             pl.len(),
         ),
         "praise": each(facts.filter(PREDICATE == "praise", TEACHER), pl.len()),

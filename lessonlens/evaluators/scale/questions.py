@@ -7,7 +7,7 @@ CODEBOOK = {
     "talk_words": ("What share of the words were the teacher's?", "turn | of_which | by teacher | share words"),
     "speakers": ("How many students spoke?", "turn | by students | headcount"),
     "silent": ("Who didn't speak?", "turn | by students | who_not"),
-    "talked_most": ("Who talked the most?", "turn | by students | per student | total time | most"),
+    "talked_most": ("Who had the most talk time?", "turn | by students | per student | total time | most"),
     "each_student": ("How many turns did each student take?", "turn | by students | per student | count"),
     "questions": ("How many questions did the teacher ask?", "question | by teacher | count"),
     "open": ("How many open questions did the teacher ask?", "open_question | by teacher | count"),

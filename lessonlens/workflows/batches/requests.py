@@ -58,7 +58,7 @@ def answer_requests(lens: LessonLens, requests: Path, out: Path, sharing: Sharin
     state = [one.file for one in lessons], lens.archive.own_files(), decisions, lens.model
     problems = []
     with results_for(out) as results:
-        with crew_for(lens, sharing, len(lines) >= _WORTH_SHARING, lens.waits_on_a_server) as crew:
+        with crew_for(lens, sharing, 2 if len(lines) >= _WORTH_SHARING else 1, lens.waits_on_a_server) as crew:
             paths = results.gather(crew, _answer_lines, pieces, state)
         with results.whole.open("wb") as whole:
             for path in paths:

@@ -25,10 +25,12 @@ from lessonlens.workflows.batches.codebook import Item, save_codebook
 from lessonlens.workflows.batches.results import require_room, results_for, write_rows
 from lessonlens.workflows.batches.rows import Shard, answer_shard
 from lessonlens.workflows.batches.sheets import SHEETS
-from lessonlens.workflows.crew import Sharing, crew_for
+from lessonlens.workflows.crew import Sharing, crew_for, in_processes
 from lessonlens.workflows.loading import calls_of, reach_for, vocabulary_of
 
-_LESSONS_IN_A_SHARD = 500
+_LESSONS_IN_A_SHARD = 350
+_PROCESSES = 2
+"""By default. Each takes about 0.8 GB with its sandbox."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ def _with_programs(lens: LessonLens, items: list[Item], lessons: list[Listed]) -
     if unread:
         from lessonlens.workflows.batches.synthesis import synthesized
 
-        with crew_for(lens, Sharing(), False, lens.waits_on_a_server) as crew:
+        # In a process of its own, a model gives its memory back before the lessons need it.
+        is_large = len(lessons) > _LESSONS_IN_A_SHARD and not lens.waits_on_a_server
+        with in_processes(lens, 1) if is_large else crew_for(lens, Sharing(), 1, lens.waits_on_a_server) as crew:
             found = crew.map(partial(synthesized, lessons=lessons), (Item("", question) for question in unread))
             written = {item.question: item for item in progress(found, "Reading the questions", len(unread))}
     return [
@@ -144,7 +148,7 @@ def _answer(lens: LessonLens, summary: Summary, lessons: list[Listed], out: Path
     shards, records = _shards(lens, summary.items, lessons), Records(lens.archive)
     state = lens.archive.own_files(), records.decisions([one.lesson for one in lessons])
     with results_for(out) as results:
-        with crew_for(lens, sharing, len(shards) > 1) as crew:
+        with crew_for(lens, sharing, _PROCESSES if len(shards) > 1 else 1) as crew:
             pieces = results.gather(crew, answer_shard, shards, state)
         write_rows(pieces, results.whole, out.suffix.lower())
         rows = pl.scan_ipc(pieces, glob=False).select("id", "status", note=pl.when(status="error").then("note"))

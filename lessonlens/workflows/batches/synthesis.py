@@ -9,7 +9,7 @@ from lessonlens.agent.card import read_card
 from lessonlens.agent.graph import Attempt
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import Program, parse
-from lessonlens.linking.scope import split_scope
+from lessonlens.linking.scope import split_class, split_scope
 from lessonlens.linking.splits import split_across
 from lessonlens.policy.answering import Answering
 from lessonlens.policy.findings import Finding, Findings
@@ -52,7 +52,7 @@ def synthesized(lens: LessonLens, item: Item, lessons: Sequence[Listed]) -> Item
 def _read(lens: LessonLens, question: str, lessons: Sequence[Listed]) -> tuple[Answer, str | None]:
     listing, asker, backend = lens.archive.listing, lens.asker, lens.backends[0]
     question, scope = split_scope(question, lessons[0], listing, datetime.date.today())
-    if scope or split_across(question, listing.has_several)[1]:
+    if scope or split_class(question, listing.classes())[1] or split_across(question, listing.has_several)[1]:
         raise _ACROSS_LESSONS
     sample = lens.loader.sample(lessons, could_be_names(question), always=True)
     answering = Answering(lens.loader.reasoner(sample, apart=True))
