@@ -160,3 +160,31 @@ def test_ray_gives_the_same_results_although_a_worker_is_killed(cluster, tmp_pat
         c.laddr.ip for p in cluster[1].children(recursive=True) for c in p.net_connections() if c.status == "LISTEN"
     ]
     assert listening and all(ip.endswith(("127.0.0.1", "::1")) for ip in listening)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("2026-10-05", "2026/10/25"),
+        ("5/10/2026", "25.10.26"),
+        ("10/5/2026", "10/25/2026"),
+        ("5 Oct 2026", "October 25, 2026"),
+    ],
+)
+def test_a_sheet_gives_each_file_its_class_and_date(empty, folder, first, second):
+    rows = ["Autumn term", "FILE;Class;Date", "in;5A;", f"A\\\\small.facts;;{first}", "", f"in/b/;5B;{second}"]
+    (sheet := folder / "details.csv").write_text("\n".join(rows))
+    (folder / "b/broken.facts.jsonl").unlink()
+    empty.import_files(folder, details=sheet)
+    found = [(header.class_name, str(header.date)) for header in empty.lessons()]
+    assert found == [("5A", "2026-10-05"), ("5B", "2026-10-25"), ("5A", "None")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("File,Date\na,5/10/2026", "row 2: '5/10/2026' is not one certain day"), ("File,Class\nb,5B", "no row of")],
+)
+def test_details_that_are_unclear_or_missing_are_named(empty, folder, rows, cause):
+    (sheet := folder / "details.csv").write_text(rows)
+    with pytest.raises(InputError, match=cause):
+        empty.import_files(folder / "a", details=sheet)

@@ -71,6 +71,9 @@ def import_files(
     also: Annotated[list[Path] | None, typer.Option("--with", help="A recording of the same lesson.")] = None,
     offset: OffsetsOption = None,
     speech_model: SpeechModelOption = None,
+    details: Annotated[
+        Path | None, typer.Option(help="A sheet with each file's class, date, teacher and roster.")
+    ] = None,
     jobs: JobsOption = None,
     ray: RayOption = None,
     archive: ArchiveOption = None,
@@ -84,6 +87,7 @@ def import_files(
         *(teacher, roster, lesson_id, replace, class_name, date.date() if date else None, plan, labels),
         takes=_takes(also, offset),
         speech_model=speech_model,
+        details=details,
     )
     statuses, failed = Counter[str](), []
     for result in import_paths(open_lens(context, archive), paths, options, Sharing(jobs, ray)):

@@ -66,6 +66,7 @@ class LessonLens:
         plan: AnyPath | None = None,
         labels: bool = False,
         speech_model: str | None = None,
+        details: AnyPath | None = None,
         jobs: int | None = None,
         ray: str | None = None,
     ) -> list["Imported"]:
@@ -74,9 +75,18 @@ class LessonLens:
         from lessonlens.workflows.importing import import_paths
         from lessonlens.workflows.placing import ImportOptions
 
-        roster_file, plan_file = (None if path is None else Path(path) for path in (roster, plan))
+        roster_file, plan_file, sheet = (None if path is None else Path(path) for path in (roster, plan, details))
         options = ImportOptions(
-            teacher, roster_file, id, replace, class_name, date, plan_file, labels, speech_model=speech_model
+            teacher,
+            roster_file,
+            id,
+            replace,
+            class_name,
+            date,
+            plan_file,
+            labels,
+            speech_model=speech_model,
+            details=sheet,
         )
         results = list(import_paths(self, [Path(path) for path in paths], options, Sharing(jobs, ray)))
         if failures := [result.messages[0] for result in results if result.status == "failed"]:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO, Literal
 
@@ -53,13 +52,15 @@ def import_paths(
     """One bad file does not stop the rest. A lesson is stored as it is done, so a second run goes on from there."""
     if sharing.ray:
         paths, options = [path.absolute() for path in paths], _with_whole_paths(options)
-    waiting, roster = given_files(paths, options), read_roster(options.roster) if options.roster else []
+    waiting = given_files(paths, options)
+    for roster in {given.options.roster for given in waiting}:
+        _roster(roster)  # a mistake in one would otherwise fail file after file
     while waiting:
         files, waiting = waiting, []
         places = place(lens.archive, files)
         work = [placed for placed in places if isinstance(placed, Placed)]
         with crew_for(lens, sharing if work else Sharing(), _PROCESSES if _is_worth_sharing(work) else 1) as crew:
-            done = iter(progress(crew.map(partial(_attempted, roster=roster), work, _lost), "Importing", len(work)))
+            done = iter(progress(crew.map(_attempted, work, _lost), "Importing", len(work)))
             for given, placed in zip(files, places, strict=True):
                 if result := next(done) if isinstance(placed, Placed) else placed:
                     yield result
@@ -70,7 +71,12 @@ def import_paths(
 
 def _with_whole_paths(options: ImportOptions) -> ImportOptions:
     takes = [replace(take, path=take.path.absolute()) for take in options.takes]
-    return replace(options, plan=options.plan and options.plan.absolute(), takes=takes)
+    files = {name: path.absolute() for name in ("plan", "roster", "details") if (path := getattr(options, name))}
+    return replace(options, takes=takes, **files)
+
+
+def _roster(path: Path | None) -> list[Person]:
+    return read_roster(path) if path else []
 
 
 def _is_worth_sharing(work: list[Placed]) -> bool:
@@ -86,12 +92,12 @@ def _lost(placed: Placed) -> Imported:
     return Imported(path, "failed", messages=[f"{path}: the process that read it died; it may need more memory"])
 
 
-def _attempted(lens: LessonLens, placed: Placed, roster: list[Person]) -> Imported | None:
+def _attempted(lens: LessonLens, placed: Placed) -> Imported | None:
     """None if another writer got to the lesson first, so that it has to be placed again."""
     path = placed.given.path
     try:
         with ExitStack() as cleanup:
-            return _import(lens.archive, placed, roster, cleanup)
+            return _import(lens.archive, placed, cleanup)
     except TakenError:
         return None
     except InputError as error:
@@ -109,17 +115,17 @@ def _as_placed(archive: Archive, placed: Placed) -> Entry | None:
     return existing
 
 
-def _import(archive: Archive, placed: Placed, roster: list[Person], cleanup: ExitStack) -> Imported:
+def _import(archive: Archive, placed: Placed, cleanup: ExitStack) -> Imported:
     path, options, existing = placed.given.path, placed.given.options, _as_placed(archive, placed)
     source, copies, messages = None, dict[str, IO[bytes]](), list[str]()
     if path.suffix.lower() == FACT_FILE:
         lesson = read_fact_file(path)
-        if options.teacher or roster or options.plan or options.labels or options.takes:
+        if options.teacher or options.roster or options.plan or options.labels or options.takes:
             messages = [
                 "a fact file is taken as it is, so --teacher, --roster, --plan, --labels and --with don't apply"
             ]
     else:
-        source = _source(placed.given, roster)
+        source = _source(placed.given)
         model_folder(ENCODER)  # fetched now, so that questions about topics later need no network
         earlier = stored_source(archive, placed.lesson)
         is_the_same = existing is not None and existing.fingerprint == placed.fingerprint
@@ -161,7 +167,7 @@ def who_is_who(header: LessonHeader) -> str:
     return "; ".join(f"{role}: {listed(names)}" for role, names in roles.items() if names)
 
 
-def _source(given: Given, roster: list[Person]) -> Source:
+def _source(given: Given) -> Source:
     path, options = given.path, given.options
     transcript = Transcript([]) if is_a_recording(path) else READERS[path.suffix.lower()](path)
     if not transcript.pieces and not is_a_recording(path):
@@ -171,7 +177,7 @@ def _source(given: Given, roster: list[Person]) -> Source:
     return Source(
         file=given.name.name.encode(errors="replace").decode(),
         transcript=transcript,
-        roster=roster,
+        roster=_roster(options.roster),
         plan=read_plan(options.plan) if options.plan else [],
         labels=sheet_labels(path) if options.labels else {},
     )

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from lessonlens.archive.store import Archive, Entry
 from lessonlens.perception.readers import READERS
+from lessonlens.perception.readers.details import read_details
 from lessonlens.perception.readers.fact_files import read_header
 from lessonlens.perception.readers.files import read_bytes
 from lessonlens.perception.recordings.kinds import EXTENSIONS, is_a_recording
@@ -42,6 +43,8 @@ class ImportOptions:
     takes: Sequence[Take] = ()
     """More recordings of the one lesson."""
     speech_model: str | None = None
+    details: Path | None = None
+    """A sheet with each file's own class, date, teacher and roster."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Given:
     path: Path
     in_folder: bool
     options: ImportOptions
+    lacks_details: bool = False
 
     @property
     def name(self) -> PurePath:
@@ -85,14 +89,19 @@ class Placed:
 
 
 def given_files(paths: Sequence[Path], options: ImportOptions) -> list[Given]:
-    in_folder = dict(pair for path in paths for pair in _files(path, options))
+    details = read_details(options.details) if options.details else None
+    others = [options.roster, options.plan, options.details, *(take.path for take in options.takes)]
+    others += [row.get("roster") for row in details.rows.values()] if details else []
+    in_folder = dict(pair for path in paths for pair in _files(path, {file.resolve() for file in others if file}))
     files = _together(list(in_folder))
     if (options.id is not None or options.takes) and len(files) != 1:
         raise InputError(f"{'--with adds to' if options.takes else '--id names'} one lesson, so give one file with it")
-    return [
-        Given(path, in_folder[path], replace(options, takes=[*map(Take, beside), *options.takes]))
-        for path, beside in files.items()
-    ]
+    given = []
+    for path, beside in files.items():
+        own = details.of(path) if details else {}
+        takes = [*map(Take, beside), *options.takes]
+        given.append(Given(path, in_folder[path], replace(options, takes=takes, **own or {}), own is None))
+    return given
 
 
 def place(archive: Archive, files: Sequence[Given]) -> list[Placed | Imported | None]:
@@ -124,6 +133,8 @@ def _identified(given: Given) -> tuple[str, str] | Imported:
     """The id that it asks for, and its fingerprint."""
     path, suffix = given.path, given.path.suffix.lower()
     try:
+        if given.lacks_details:
+            raise InputError(f"{path}: no row of {given.options.details} names this file or its folder")
         if suffix not in (*READERS, *EXTENSIONS, FACT_FILE) and path.exists():
             raise InputError(f"{path}: LessonLens reads {', '.join([*READERS, *EXTENSIONS])} and .facts.jsonl files")
         fingerprint = recording_hash(path) if is_a_recording(path) else hashlib.sha256(read_bytes(path)).hexdigest()
@@ -172,8 +183,13 @@ class _Placer:
 
 
 def _hints(options: ImportOptions, existing: Entry) -> list[str]:
+    header = existing.header
     has = {recording.file for recording in existing.header.recorded_with}
-    has_options = options.teacher or options.roster or options.class_name or options.date or options.plan
+    has_options = options.class_name not in (None, header.class_name) or options.date not in (None, header.date)
+    has_options |= bool(options.plan or (options.roster and not header.everyone_listed))
+    has_options |= bool(options.teacher) and not any(
+        p.role == "teacher" and p.name == options.teacher for p in header.people
+    )
     has_takes = any(take.path.name not in has or take.offset is not None for take in options.takes)
     is_news = has_options or options.labels or options.speech_model or has_takes
     return ["to apply new options or recordings to it, add --replace"] if is_news else []
@@ -190,8 +206,7 @@ def _together(files: list[Path]) -> dict[Path, list[Path]]:
     return lessons
 
 
-def _files(path: Path, options: ImportOptions) -> list[tuple[Path, bool]]:
-    beside = {file.resolve() for file in (options.roster, options.plan, *(take.path for take in options.takes)) if file}
+def _files(path: Path, beside: set[Path]) -> list[tuple[Path, bool]]:
     if not path.is_dir():
         return [(path, False)]
     found = [
