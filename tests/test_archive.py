@@ -110,7 +110,9 @@ def test_replacing_a_file_replaces_its_own_lesson_and_not_its_namesake(empty, tm
 
 
 @pytest.mark.parametrize("version", [1, 3])
-def test_an_older_archive_opens_whole(lens, version):
+def test_an_older_archive_opens_whole(lens, tmp_path, version):
+    odd = {**SMALL_LESSON[-1], "id": "odd", "predicate": "claim", "score": float("nan")}
+    lens.import_files(write_facts(tmp_path, [*SMALL_LESSON, odd]), replace=True)
     before, folder = list(lens.facts("small").lines()), lens.archive.folder
     file = next(folder.rglob("*.parquet"))
     pl.read_parquet(file.read_bytes()).drop("actor", "addressee", "words", "modality", "detector").write_parquet(file)

@@ -168,6 +168,7 @@ def test_spreadsheets_hold_numbers_as_numbers_and_text_as_text(empty, tmp_path):
     [
         ("a.txt", "Who spoke, and when?\nWho asked?"),
         ("a.txt", "\ufeffOur codebook\nQuestions:\r\n\r\n1. Who spoke, and when?\r\n# later\r\n- Who asked?\r\n"),
+        ("a.txt", "Part A\n1. Who spoke,\n   and when?\n2. Who asked?\n"),
         ("a.csv", "Who spoke, and when?\nWho asked?\n"),
         ("a.csv", 'Question\n"Who spoke, and when?"\n\nWho asked?\n'),
         ("a.csv", "QUESTION\nWho spoke, and when?\nWho asked?\n"),
@@ -274,6 +275,15 @@ def test_trends_and_comparisons(school, program, value):
         ("Which class had the most help requests?", ["5A"]),
         ("How many turns did Will take in each lesson in 5A?", {"a1": 1, "a2": 1, "a3": 1}),
         ("How many turns did Will take in class 5B?", 2),
+        ("How many turns did Will (5B) take?", 2),
+        ("How many help requests were there in Ms. Tanaka's lessons?", 4),
+        ("How many questions did each teacher ask?", {"Mr. Adeyemi": 1, "Ms. Tanaka": 5}),
+        ("How many turns were there in 5A and 5B?", {"5A": 21, "5B": 3}),
+        ("What is the average number of help requests per lesson in each class?", {"5A": 1.333333, "5B": 0}),
+        ("How many turns were there up to September 8?", 7),
+        ("How many turns were there in the week of September 7?", 7),
+        ("How many turns were there before October?", 14),
+        ("How many turns were there between September and October?", 24),
     ],
 )
 def test_trends_can_be_asked_for_in_words(school, question, value):
@@ -283,3 +293,73 @@ def test_trends_can_be_asked_for_in_words(school, question, value):
 def test_namesakes_in_two_classes_are_never_added_up(school):
     answer = school.ask("How many turns did Will take?")
     assert answer.reason == "ambiguous" and len(answer.readings) == 2
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Has Odile's participation gone up since September?",
+        "Which class improved the most in wait time?",
+        "How many help requests were there in the first half of October?",
+        "How many help requests were there in the last lesson of each class?",
+        "How many help requests were there in each class in each month?",
+        "How many help requests were there in the last two semesters?",
+        "How many questions were asked on Mondays?",
+        "How many help requests were there in second period?",
+        "Which teacher gives the most praise?",
+        "Did 5B ask for help more than 5A?",
+        "How many correct answers did students give?",
+        "How many turns were in the last third of the lesson?",
+        "Who spoke second most?",
+        "How many different words did students use?",
+        "How many student turns were 5 to 10 words long?",
+    ],
+)
+def test_a_question_that_would_be_read_as_a_simpler_one_is_deferred(school, question):
+    assert school.ask(question).status == "deferred"
+
+
+def test_a_sample_hides_no_teacher_predicate_or_name(school, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "_LOADED_WHOLE", 1)
+    monkeypatch.setattr(loading, "_SAMPLED", 1)
+    people = [PEOPLE[0], {"name": "Ana Long", "role": "student"}]
+    school.import_files(
+        write_facts(tmp_path, lesson(SCRIPT[:1], people=people, observed=["turn", "sneeze"], lesson="z"))
+    )
+    school.backends = [model := Scripted("defer unsupported", "defer unsupported")]
+    school.ask("Did Ms. Tanaka sneeze?")
+    model.is_remote = True
+    school.ask("who spoke after ana long this lesson", "a1")
+    assert [text for text, _ in model.requests] == ["did person1 act1?", "who spoke after person1 this lesson"]
+
+
+def test_unnamed_students_are_not_counted_as_none(given):
+    run = given([("Ms. Tanaka", 0, 1, "Well?"), (None, 2, 3, "Four")])
+    assert run("turn | by students | headcount").reason == "not_observed"
+
+
+def test_a_saved_question_that_is_edited_does_not_keep_its_old_program(school, tmp_path):
+    school.backends = [Scripted(HELP, HELP)]
+    school.study(
+        ["Which kids needed help?", "Which children needed help?"], save_programs=(saved := tmp_path / "p.csv")
+    )
+    header, first, second = saved.read_text(encoding="utf-8").splitlines()
+    saved.write_text("\n".join([header, first.replace("needed help?", "spoke?"), second.replace(HELP, TURNS)]), "utf-8")
+    edited, rewritten = read_codebook(saved)
+    assert edited.program is None and "its question has been changed" in edited.note
+    assert (rewritten.program, rewritten.confidence) == (TURNS, 1)
+
+
+def test_every_sheet_of_a_workbook_is_read(tmp_path):
+    workbook = openpyxl.Workbook()
+    for sheet, question in ((workbook.active, "Who spoke?"), (workbook.create_sheet(), "Who asked?")):
+        sheet.append(["Theme", "Question"])
+        sheet.append(["talk", question])
+    workbook.save(tmp_path / "a.xlsx")
+    assert [item.question for item in read_codebook(tmp_path / "a.xlsx")] == ["Who spoke?", "Who asked?"]
+
+
+def test_a_misspelt_lesson_key_is_not_a_question_about_the_whole_archive(school, command, tmp_path):
+    (tmp_path / "r.jsonl").write_text('{"id": 1, "question": "Who spoke?", "lesson_id": "a1"}')
+    status, _, errors = command("batch", tmp_path / "r.jsonl", "--out", tmp_path / "a.jsonl")
+    assert status == 2 and "'lesson_id' should be 'lesson'" in errors

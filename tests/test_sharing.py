@@ -188,3 +188,14 @@ def test_details_that_are_unclear_or_missing_are_named(empty, folder, rows, caus
     (sheet := folder / "details.csv").write_text(rows)
     with pytest.raises(InputError, match=cause):
         empty.import_files(folder / "a", details=sheet)
+
+
+def test_a_renamed_file_is_not_doubled_and_another_class_is_not_replaced(empty, tmp_path):
+    for name in ("north", "south"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "monday.txt").write_text(f"Teacher: Where is {name}?\nIda: Up there.\n")
+    empty.import_files(tmp_path / "north", class_name="5A")
+    (tmp_path / "north/monday.txt").rename(tmp_path / "north/mon.txt")
+    assert [result.status for result in empty.import_files(tmp_path / "north")] == ["unchanged"]
+    empty.import_files(tmp_path / "south", class_name="6C", replace=True)
+    assert [(header.lesson, header.class_name) for header in empty.lessons()] == [("monday", "5A"), ("monday-2", "6C")]

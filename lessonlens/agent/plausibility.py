@@ -56,6 +56,11 @@ def across(program: Program, split: Split | None) -> Program:
             return node
         stages: list[Stage] = []
         for stage in node.stages:
+            if stage.name == "mean" and for_each in stages:
+                stages += [Stage("per_lesson")] * (Stage("per_lesson") not in stages)
+                continue
+            if stage == Stage("which", by_lesson) and any(one.name in ("longest", "shortest") for one in stages):
+                raise ProgramError("compare the lessons' averages, and not their single longest or shortest")
             stages.append(for_each if stage == Stage("per", by_lesson) else stage)
             if stage == Stage("which", by_lesson):
                 stages[-1:] = for_each, Stage("count"), Stage("having", (Word("more_than"), Quantity(0, None)))

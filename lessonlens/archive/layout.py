@@ -50,9 +50,9 @@ CREATE INDEX IF NOT EXISTS listing_by_day ON listing (day DESC, lesson, class);
 CREATE INDEX IF NOT EXISTS listing_by_class ON listing (class);
 CREATE INDEX IF NOT EXISTS listing_by_name ON listing (folded_id, folded_title);
 CREATE TABLE IF NOT EXISTS name_words (
-    word TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, word)
+    word TEXT NOT NULL, name TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, word, name)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS name_words_by_word ON name_words (word);
+CREATE INDEX IF NOT EXISTS name_words_by_word ON name_words (word, name);
 CREATE TABLE IF NOT EXISTS predicates (
     name TEXT NOT NULL, lesson TEXT NOT NULL, PRIMARY KEY (lesson, name)
 ) WITHOUT ROWID;

@@ -14,15 +14,27 @@ from lessonlens.schema.vocabulary import VOCABULARY
 _COLUMNS = "lesson, title, class, day, duration, teachers, students, turns, file"
 # A lesson with no date is listed as the newest, so that it is seen and given one.
 _UNDATED = "9"
+_TAUGHT_BY = "? IN (SELECT value FROM json_each(teachers))"
 
 
 @dataclass(frozen=True)
 class Listing:
     connection: Callable[[], AbstractContextManager[sqlite3.Connection]]
-    only_class: str | None = None
+    only: tuple[str, str] | None = None
+    """A condition, and its value."""
 
-    def within(self, class_name: str | None) -> "Listing":
-        return replace(self, only_class=class_name)
+    def within(self, classes: Collection[str] = (), teacher: str | None = None) -> "Listing":
+        if teacher:
+            return replace(self, only=(_TAUGHT_BY, teacher))
+        return replace(
+            self, only=("class IN (SELECT value FROM json_each(?))", json.dumps([*classes])) if classes else None
+        )
+
+    def of_teacher(self, teacher: str) -> list[Listed]:
+        return self._where(f"{_TAUGHT_BY} ORDER BY lesson", teacher)
+
+    def teachers(self) -> set[str]:
+        return {name for (names,) in self._rows("DISTINCT teachers", "1") for name in json.loads(names)}
 
     def everything(self) -> list[Listed]:
         return self._where("1 ORDER BY lesson")
@@ -43,7 +55,7 @@ class Listing:
 
     def count(self, search: str = "") -> int:
         matches, typed = _searched(search)
-        is_narrowed = typed or self.only_class is not None
+        is_narrowed = typed or self.only
         return int(self._rows("count(*)", matches if is_narrowed else "", *typed)[0][0])
 
     def classes(self, of_newest: int = -1) -> list[str]:
@@ -58,22 +70,25 @@ class Listing:
         with self.connection() as database:
             return [row[0] for row in database.execute("SELECT DISTINCT name FROM predicates ORDER BY name")]
 
-    def name_words(self, among: Collection[str]) -> set[str]:
-        """Those of these folded words that are part of somebody's name, in any lesson."""
-        asked = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM name_words WHERE word = value)"
+    def names_with(self, folded_words: Collection[str]) -> set[str]:
+        """The names, in any lesson, that have one of these words."""
+        asked = "SELECT DISTINCT word, name FROM name_words WHERE word IN (SELECT value FROM json_each(?))"
         with self.connection() as database:
-            return {row[0] for row in database.execute(asked, [json.dumps(list(among))])}
+            return {row[1] for row in database.execute(asked, [json.dumps(list(folded_words))])}
+
+    def is_a_name(self, text: str) -> bool:
+        return bool(self.with_name_words(words(text)))
 
     def with_name_words(self, parts: Collection[str]) -> set[str]:
         """The lessons in which each of these folded words is part of somebody's name."""
-        having = "WHERE word IN (SELECT value FROM json_each(?)) GROUP BY lesson HAVING count(*) = ?"
+        having = "WHERE word IN (SELECT value FROM json_each(?)) GROUP BY lesson HAVING count(DISTINCT word) = ?"
         with self.connection() as database:
             rows = database.execute(f"SELECT lesson FROM name_words {having}", [json.dumps([*parts]), len({*parts})])
             return {row[0] for row in rows}
 
     def _rows(self, columns: str, condition: str, *values: object) -> list[sqlite3.Row]:
-        if self.only_class is not None:
-            condition, values = f"class = ? AND {condition}", (self.only_class, *values)
+        if self.only:
+            condition, values = f"{self.only[0]} AND {condition}", (self.only[1], *values)
         with self.connection() as database:
             return database.execute(
                 f"SELECT {columns} FROM listing {condition and 'WHERE'} {condition}", values
@@ -95,8 +110,8 @@ def _searched(search: str) -> tuple[str, list[str]]:
     return " AND ".join(["instr(searched, ?)"] * len(typed)) or "1", typed
 
 
-def _name_words(header: LessonHeader) -> list[tuple[str, str]]:
-    return [(word, header.lesson) for word in {word for person in header.people for word in words(person.name)}]
+def _name_words(header: LessonHeader) -> set[tuple[str, str, str]]:
+    return {(word, person.name, header.lesson) for person in header.people for word in words(person.name)}
 
 
 def add_to_index(database: sqlite3.Connection, header: LessonHeader, turns: int, file: str) -> None:
@@ -108,7 +123,7 @@ def add_to_index(database: sqlite3.Connection, header: LessonHeader, turns: int,
         *(fold(header.lesson), fold(header.title or "") or None, fold(" ".join(str(part) for part in about if part))),
     ]
     database.execute(f"INSERT INTO listing VALUES ({', '.join('?' * len(row))})", row)
-    database.executemany("INSERT INTO name_words VALUES (?, ?)", _name_words(header))
+    database.executemany("INSERT INTO name_words VALUES (?, ?, ?)", _name_words(header))
     own = {*header.observed} - VOCABULARY.keys()
     database.executemany("INSERT INTO predicates VALUES (?, ?)", [(name, header.lesson) for name in own])
 

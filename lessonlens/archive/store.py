@@ -25,7 +25,7 @@ from rapidfuzz import process
 
 from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date, hand_over
 from lessonlens.archive.listing import Listing, add_to_index, drop_from_index
-from lessonlens.archive.tables import from_table, parquet_of, to_table, with_query_columns
+from lessonlens.archive.tables import from_table, parquet_of, to_table, upgraded
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
@@ -96,9 +96,9 @@ class Archive:
             files = database.execute("SELECT file FROM lessons").fetchall() if version else []
             for path in progress([self._files / file for (file,) in files], "Upgrading the archive"):
                 if _is_whole(path) and "actor" not in (table := pl.read_parquet(path.read_bytes())).columns:
-                    with _private(upgraded := path.with_name("upgraded"), "wb") as out:
-                        out.write(parquet_of(with_query_columns(table)))
-                    upgraded.replace(path)
+                    with _private(new := path.with_name("upgraded"), "wb") as out:
+                        out.write(parquet_of(upgraded(table)))
+                    new.replace(path)
             bring_up_to_date(database)
 
     @property
@@ -127,23 +127,15 @@ class Archive:
         with self.connection() as database:
             return _require(database, lesson_id)
 
-    def made_from(self, wanted: str, fingerprint: str) -> Entry | None:
-        """The lesson that a file became, as NAME or as NAME-2."""
-        return self._first_called(wanted, "SELECT id FROM lessons WHERE fingerprint = ? ORDER BY id", fingerprint)
-
-    def made_at(self, wanted: str, origin: str | None) -> Entry | None:
-        """The same, for whichever file was at that place."""
-        return self._first_called(wanted, "SELECT lesson FROM origins WHERE origin = ? ORDER BY lesson", origin)
-
-    def _first_called(self, wanted: str, query: str, value: str | None) -> Entry | None:
+    def made_from(self, fingerprint: str) -> dict[str, str | None]:
+        """The lessons that a file's bytes became, each with where that file was."""
+        found = "SELECT id, origin FROM lessons LEFT JOIN origins ON lesson = id WHERE fingerprint = ? ORDER BY id"
         with self.connection() as database:
-            ids = [row[0] for row in database.execute(query, [value])]
-            fitting = (
-                one
-                for one in ids
-                if one == wanted or (one.rpartition("-")[0] == wanted and one[len(wanted) + 1 :].isdigit())
-            )
-            return next((_find(database, one) for one in fitting), None)
+            return dict(database.execute(found, [fingerprint]))
+
+    def made_at(self, origin: str | None) -> list[str]:
+        with self.connection() as database:
+            return [row[0] for row in database.execute("SELECT lesson FROM origins WHERE origin = ?", [origin])]
 
     @contextmanager
     def reading(self, lesson_ids: Sequence[str]) -> Iterator[tuple[list[Entry], Read]]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from typing import Any
 
 import polars as pl
 
@@ -23,28 +24,36 @@ _COLUMNS: dict[str, pl.DataType] = {
 }
 # `text` is a value that is a string. `rest` is JSON: provenance, any other value, and a school's own fields.
 _SCHEMA = {"lesson": pl.String(), **_COLUMNS, "text": pl.String(), "rest": pl.String()}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def to_table(lesson_id: str, facts: list[Fact]) -> pl.DataFrame:
-    rows = []
+    rows, rests = [], []
     for fact in facts:
-        rest = fact.model_dump()
+        rests.append(rest := fact.model_dump())
         columns = [rest.pop(column) for column in _COLUMNS]
         text = rest.pop("value") if isinstance(fact.value, str) else None
-        rows.append([lesson_id, *columns, text, json.dumps(rest, ensure_ascii=False)])
-    return with_query_columns(pl.DataFrame(rows, schema=_SCHEMA, orient="row"))
+        rows.append([lesson_id, *columns, text, _as_json(rest)])
+    return _with_query_columns(pl.DataFrame(rows, schema=_SCHEMA, orient="row"), rests)
 
 
-def with_query_columns(table: pl.DataFrame) -> pl.DataFrame:
+def upgraded(table: pl.DataFrame) -> pl.DataFrame:
+    """From a table of format 3 or earlier."""
+    return _with_query_columns(table, [json.loads(rest) for rest in table["rest"]])
+
+
+def _with_query_columns(table: pl.DataFrame, rests: list[dict[str, Any]]) -> pl.DataFrame:
     """Copies of what queries read, so that none has to parse JSON, lists or text for them."""
-    fields = pl.Struct({"provenance": pl.Struct({"modality": pl.String, "detector": pl.String})})
-    actor, rest = pl.col("args").list.get(0, null_on_oob=True), pl.col("rest")
-    erased = pl.when(actor == ERASED).then(rest).str.json_path_match("$.word_count").cast(pl.UInt32, strict=False)
+    actor = pl.col("args").list.get(0, null_on_oob=True)
+    stated = pl.Series([str(rest.get("word_count")) for rest in rests], dtype=pl.String).cast(pl.UInt32, strict=False)
     return table.with_columns(
-        rest.str.json_decode(fields).struct.field("provenance").struct.unnest(),
+        *(
+            pl.Series(name, [rest["provenance"][name] for rest in rests], pl.String)
+            for name in ("modality", "detector")
+        ),
         actor=actor,
         addressee=pl.col("args").list.get(1, null_on_oob=True),
-        words=pl.coalesce(erased, pl.col("text").str.count_matches(r"\S*\w\S*")),
+        words=pl.coalesce(pl.when(actor == ERASED).then(stated), pl.col("text").str.count_matches(r"\S*\w\S*")),
     )
 
 

@@ -33,7 +33,7 @@ def batch(
     context: typer.Context,
     questions: Annotated[
         Path,
-        typer.Argument(help='A list of questions (text, CSV or XLSX), or lines of {"id", "question", "lesson"}.'),
+        typer.Argument(help='A list of questions (text, Word, CSV or XLSX), or lines of {"id", "question", "lesson"}.'),
     ],
     out: Annotated[Path | None, typer.Option(help="A .jsonl, .csv, .xlsx or .parquet file for the answers.")] = None,
     save_programs: Annotated[

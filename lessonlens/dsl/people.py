@@ -13,6 +13,8 @@ LABEL = pl.Categorical()
 """The type of every name and key: it is joined, grouped and sent to the sandbox several times faster than text."""
 ROLE = pl.Enum(["teacher", "student", "unknown"])
 _COLUMNS = pl.Schema({"rank": pl.UInt32(), "key": pl.String(), "person": LABEL, "role": ROLE, "group": LABEL})
+_STAFF = "teacher"
+"""In place of a class: a teacher is one person in all of theirs."""
 _Identity = tuple[str | None, str, str]
 """Class, key and name."""
 _Attendance = tuple[str | None, tuple[tuple[str, str, str, str | None], ...]]
@@ -49,8 +51,10 @@ def _identities(lesson: _Attendance) -> list[_Identity]:
     """Within a lesson, Jose and José are two people; across lessons they are one, spelled two ways."""
     class_name, people = lesson
     twins = Counter(fold(key) for key, *_ in people)
+    keys = (key if twins[fold(key)] == 1 else ascii(key) + key.swapcase() for key, *_ in people)
     return [
-        (class_name, key if twins[fold(key)] == 1 else ascii(key) + key.swapcase(), name) for key, name, *_ in people
+        (_STAFF if role == "teacher" else class_name, key, name)
+        for key, (_, name, role, _) in zip(keys, people, strict=True)
     ]
 
 

@@ -1,7 +1,7 @@
 """Resolves a program's strings, part by part. After this step they are only keys into tables."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable
 from functools import lru_cache
 
 import polars as pl
@@ -25,15 +25,15 @@ _Present = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]
 """A part's people, its adults and its groups."""
 
 
-def bind(call: Call, lessons: LessonSet, spelled_right: Collection[str] = ()) -> Bindings:
-    """A name in `spelled_right` is somebody's in another lesson, so is never taken for a like one here."""
+def bind(call: Call, lessons: LessonSet, is_spelled_right: Callable[[str], bool] = lambda name: False) -> Bindings:
+    """A name that `is_spelled_right` is somebody's in another lesson, so is never taken for a like one here."""
     bindings = Bindings(lessons)
     bindings.leave_out(unanswerable(call, lessons), "not_observed")
     binders = {Kind.TOPIC: _bind_topic, Kind.LANGUAGE: _bind_language, Kind.VALUE: _bind_value}
     binders |= dict.fromkeys((Kind.ACTIVITY, Kind.MARK), bind_window)
     for kind, text in dict.fromkeys((literal.parameter, literal.written) for literal in call.literals()):
         if kind is Kind.NAME:
-            _bind_name(text, call, bindings, text in spelled_right)
+            _bind_name(text, call, bindings, is_spelled_right(text))
         elif isinstance(kind, Kind) and kind in binders and bindings.open_parts():
             binders[kind](kind, text, bindings)
     for number, step in enumerate(call.walk()):

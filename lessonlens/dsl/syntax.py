@@ -210,4 +210,6 @@ def _parsed(text: str, start: str) -> Any:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise ProgramError("it ends too soon", len(text)) from error
         position = error.pos_in_stream or 0
+        if text[position] in "“”":
+            raise ProgramError('write straight quotes ("), not curly ones', position) from error
         raise ProgramError(f"{text[position:].split()[0][:20]!r} is not expected here", position) from error

@@ -18,13 +18,19 @@ _WEEKDAYS = (
     "monday|lunes", "tuesday|martes", "wednesday|miercoles", "thursday|jueves", "friday|viernes", "saturday|sabado",
     "sunday|domingo",
 )  # fmt: skip
-_MONTH, _WEEKDAY = (f"(?:{'|'.join(names)})" for names in (_MONTHS, _WEEKDAYS))
+_MONTH, WEEKDAY = (f"(?:{'|'.join(names)})" for names in (_MONTHS, _WEEKDAYS))
 _NUMBER, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? (?:de )?[12]\d{3})?"
+MONTH_ALONE = "(?:january|february|march|july|september|october|november|december)"
+"""Those that are no child's name."""
+_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight")
 DATE = (
-    rf"(?:[12]\d{{3}}-\d\d-\d\d|{_MONTH}\.? (?:the )?{_NUMBER}\b{_YEAR}"
+    rf"(?:(?:the )?week of )?(?:(?:last|past) (?:\d\d?|{'|'.join(_COUNTS)}) (?:days|weeks|months)"
+    rf"|[12]\d{{3}}-\d\d-\d\d|{_MONTH}\.? (?:the )?{_NUMBER}\b{_YEAR}"
     rf"|(?:the |el )?{_NUMBER} (?:of |de )?{_MONTH}\b{_YEAR}"
     rf"|(?:(?<=\bin )|(?<=\ben )|(?<=since )){_MONTH}\b{_YEAR}|(?<=\bon )\d\d?/\d\d?/[12]\d{{3}}"
-    rf"|(?:last |el |(?<=\bon )|(?<=since )){_WEEKDAY}(?: pasado)?|{_WEEKDAY}(?='s)|yesterday|ayer|today|hoy"
+    rf"|(?:(?<=before )|(?<=after )|(?<=until )|(?<=from )|(?<=between )|(?<= to )|(?<= and )|(?<=through ))"
+    rf"{MONTH_ALONE}\b{_YEAR}"
+    rf"|(?:last |el |(?<=\bon )|(?<=since )){WEEKDAY}(?: pasado)?|{WEEKDAY}(?='s)|yesterday|ayer|today|hoy"
     r"|(?:this|last) (?:week|month)|esta semana|este mes|la semana pasada|el mes pasado)"
 )
 """A pattern over folded text."""
@@ -37,6 +43,9 @@ def _index(names: tuple[str, ...], text: str) -> int | None:
 def days_of(text: str, today: datetime.date, taught: Collection[datetime.date]) -> Span:
     """The first and last day that a match of `DATE` covers."""
     try:
+        if "week of " in text:
+            day = days_of(text.partition("week of ")[2], today, taught)[0]
+            return day - _DAY * day.weekday(), day + _DAY * (6 - day.weekday())
         return _relative(text, today) or _absolute(text, today, taught)
     except ValueError as error:
         raise Deferral("unknown_name", f"“{text}” is not a date.") from error
@@ -47,6 +56,9 @@ def _relative(text: str, today: datetime.date) -> Span | None:
     if text in ("today", "hoy", "yesterday", "ayer"):
         day = today - _DAY * (text in ("yesterday", "ayer"))
         return day, day
+    if several := re.fullmatch(r"\w+ (\w+) (days|weeks|months)", text):
+        count = _COUNTS.index(several[1]) + 2 if several[1] in _COUNTS else int(several[1])
+        return today - _DAY * round(count * {"days": 1, "weeks": 7, "months": 30.5}[several[2]]), today
     if re.search("week|semana", text):
         monday = today - _DAY * (today.weekday() + 7 * past)
         return monday, monday + 6 * _DAY

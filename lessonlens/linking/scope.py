@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from lessonlens.linking.activities import names_an_activity
-from lessonlens.linking.dates import DATE, days_of
+from lessonlens.linking.dates import DATE, MONTH_ALONE, WEEKDAY, days_of
 from lessonlens.linking.words import fold
 from lessonlens.schema.answers import Deferral
 from lessonlens.schema.lessons import Listed
@@ -16,12 +16,13 @@ from lessonlens.schema.lessons import Listed
 class Catalogue(Protocol):
     def everything(self) -> Sequence[Listed]: ...
     def of_class(self, class_name: str | None) -> Sequence[Listed]: ...
+    def of_teacher(self, teacher: str) -> Sequence[Listed]: ...
     def with_ids(self, ids: Collection[str]) -> Sequence[Listed]: ...
     def named_in(self, folded: str) -> Sequence[Listed]: ...
     def count(self) -> int: ...
 
 
-_CLASS = "class:"
+_CLASS, _TEACHER = "class:", "teacher:"
 _LESSON = r"(?:lessons?|class(?:es)?|sessions?)\b(?! (?:discussion|debrief|activity|work))"
 _IN = r"(?:(?:in|during|over|across|from|on|of|en|durante|de) )?(?:(?:the|my|our|la|las|mi|mis) )?"
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "dos": 2, "tres": 3, "cuatro": 4, "cinco": 5}
@@ -32,7 +33,8 @@ _BY_ORDER = re.compile(
 )
 _BY_DATE = re.compile(
     rf"\b(?:(?:between|from|entre|del) ({DATE}) (?:and|to|until|y|al?) ({DATE})"
-    rf"|(?:(since|desde|after|despues de|before|antes de|until|hasta) |{_IN}(?:{_LESSON} (?:on|of|from) )?)({DATE}))"
+    rf"|(?:(since|desde|after|despues de|before|antes de|until|hasta|up to|through) "
+    rf"|{_IN}(?:{_LESSON} (?:on|of|from) )?)({DATE}))"
     rf"\b(?:'s)?(?: {_LESSON})?"
 )
 _EVERY_LESSON = re.compile(
@@ -40,17 +42,25 @@ _EVERY_LESSON = re.compile(
     r"|(?:cada|que|cual|por) leccion|lecciones|todas las clases|cada clase)\b"
 )
 _NOT_ABOUT_THE_LESSON = re.compile(r"\b(?:for|by|para|about|mention\w*|say|said|word) (?:the )?$")
-_SET_AGAINST = re.compile(
+SET_AGAINST = re.compile(
     r"\b(?:(?:than|versus|vs\.?|compared? (?:to|with)|que) (?:\w+ ){0,3}|(?:since|before|after|until|except|excluding"
     r"|counting|besides|apart|aside|but|not|outside|desde|antes|despues|excepto|salvo) (?:for )?)$"
 )
+IS_A_TOPIC = re.compile(r"\b(?:about|mention\w*|say|said|says|word|topic|discuss\w*|sobre|mencion\w*)\b")
+"""Over the words before something."""
+_A_STRETCH_OF_DAYS = re.compile(
+    r"\b(?:in|on|during|over|for|since|before|after|from|between|until|than)\b(?: [\w']+){0,4}? "
+    rf"(?:(?:last|past|first|second|third|this|previous|\d+|two|three|four|five|six) (?:weeks?|months?|semesters?)"
+    rf"|{WEEKDAY}s|{MONTH_ALONE})\b"
+)
+_UNCLEAR = "I can't tell which lessons that means. Name one lesson or a range of dates, or ask “in each lesson”."
 
 
 def split_scope(
     question: str, current: Listed | None, catalogue: Catalogue, today: datetime.date
 ) -> tuple[str, tuple[str, ...]]:
     """The question without the words that choose lessons, and a program's scope for them."""
-    folded = _folded(question)
+    folded = folded_in_place(question)
     start, end = _asking_part(folded)
     found = [
         match
@@ -60,6 +70,8 @@ def split_scope(
         and not (current and match.re is _BY_DATE and match[4] in ("today", "hoy") and not match[3])
     ]
     if not found:
+        if not current:
+            require_no_other_time(question)
         if current and _EVERY_LESSON.search(folded, start, end):
             if len(_classmates(current, catalogue)) == catalogue.count():
                 return question, ("all",)
@@ -67,12 +79,14 @@ def split_scope(
         return question, ()
     match = found[0]
     owns_something_else = current and match.re is _BY_DATE and match[0].endswith("'s")
-    if len(found) > 1 or owns_something_else or _SET_AGAINST.search(folded[: match.start()]):
-        raise Deferral(
-            "unsupported",
-            "I can't tell which lessons that means. Name one lesson or a range of dates, or ask “in each lesson”.",
-        )
-    rest = _without(match, question)
+    if len(found) > 1 or owns_something_else or SET_AGAINST.search(folded[: match.start()]):
+        raise Deferral("unsupported", _UNCLEAR)
+    rest = without(match.span(), question)
+    require_no_other_time(rest)
+    if match.re is _BY_DATE and re.search(
+        r"\b(?:half|start|end|beginning|middle|week|days?) $", folded[: match.start()]
+    ):
+        raise Deferral("unsupported", _UNCLEAR)
     if match.re is _BY_ORDER:
         return rest, _in_order(match, current, catalogue)
     if match.re is _BY_DATE:
@@ -80,33 +94,21 @@ def split_scope(
     return rest, _ids(header for header in catalogue.named_in(folded) if match[1] in _names(header))
 
 
-def split_class(question: str, classes: Iterable[str]) -> tuple[str, str | None]:
-    """The question without "in 5B" or "for class 5B", and that class. "In science" could be a topic, and stays."""
-    folded, mentions = _folded(question), dict[str, re.Match[str]]()
-    for name in (name for name in classes if fold(name) in folded):
-        typed, is_plain = re.escape(fold(name)), re.search(r"\d", name) and not name.isdigit()
-        forms = "|".join([f"class {typed}", f"{typed} class", *[typed] * bool(is_plain)])
-        if match := re.search(rf"\b((?:in|for|from|en) (?:the |my )?)?(?:{forms})(?![\w-])", folded):
-            mentions[name] = match
-    # "Period 1" is inside "Period 1 Algebra".
-    found = [
-        (name, m) for name, m in mentions.items() if not any(m[0] in o[0] and m[0] != o[0] for o in mentions.values())
-    ]
-    if not found:
-        return question, None
-    name, match = found[0]
-    if len(found) > 1 or not match[1] or _SET_AGAINST.search(folded[: match.start()]):
-        raise Deferral("unsupported", f"For one class, say “in {name}”. To compare classes, ask “in each class”.")
-    return _without(match, question), name
-
-
-def _folded(question: str) -> str:
+def folded_in_place(question: str) -> str:
     """Of the same length."""
     return "".join(fold(character)[:1] or " " for character in question)
 
 
-def _without(match: re.Match[str], question: str) -> str:
-    return re.sub(r"^[ ,]+| +(?=[?.,!])", "", f"{question[: match.start()]} {question[match.end() :]}")
+def without(span: tuple[int, int], question: str) -> str:
+    return re.sub(r"^[ ,]+| +(?=[?.,! ])", "", f"{question[: span[0]]} {question[span[1] :]}")
+
+
+def require_no_other_time(question: str) -> None:
+    """A model would take "the last two terms" for minutes, and "on Mondays" for a topic."""
+    folded = folded_in_place(question)
+    for found in _A_STRETCH_OF_DAYS.finditer(folded, *_asking_part(folded)):
+        if not IS_A_TOPIC.search(folded[: found.end()]):
+            raise Deferral("unsupported", _UNCLEAR)
 
 
 def _asking_part(folded: str) -> tuple[int, int]:
@@ -183,9 +185,13 @@ def _on_dates(
         **dict.fromkeys(("since", "desde"), f"{first}.."),
         **dict.fromkeys(("after", "despues de"), f"{last + day}.."),
         **dict.fromkeys(("before", "antes de"), f"..{first - day}"),
-        **dict.fromkeys(("until", "hasta"), f"..{last}"),
+        **dict.fromkeys(("until", "hasta", "up to", "through"), f"..{last}"),
     }.get(match[3], str(first) if first == last else f"{first}..{last}")
     return (scope,) if len(peers) == catalogue.count() else _ids(_matching(scope, peers))
+
+
+def names_lessons_by_order(question: str) -> bool:
+    return bool(_BY_ORDER.search(fold(question)))
 
 
 def class_scope(class_name: str) -> tuple[str, ...]:
@@ -196,8 +202,14 @@ def lessons_in(scope: Sequence[str], catalogue: Catalogue) -> list[Listed]:
     """Those that a program's scope covers, in order of id."""
     chosen = {listed.lesson: listed for listed in catalogue.with_ids(scope)}
     for part in [part for part in scope if part not in chosen]:
-        of_class = part.startswith(_CLASS)
-        among = catalogue.of_class(part.removeprefix(_CLASS) or None) if of_class else catalogue.everything()
+        if part.startswith(_CLASS):
+            among = catalogue.of_class(part.removeprefix(_CLASS) or None)
+        else:
+            among = (
+                catalogue.of_teacher(part.removeprefix(_TEACHER))
+                if part.startswith(_TEACHER)
+                else catalogue.everything()
+            )
         chosen |= {listed.lesson: listed for listed in _matching(part, among)}
     return [chosen[lesson] for lesson in sorted(chosen)]
 
@@ -208,7 +220,7 @@ def _matching(part: str, lessons: Sequence[Listed]) -> Sequence[Listed]:
         first, last = dates[1] or "", dates[3] or ("9" if dates[2] else dates[1])
         within = {lesson for day, lesson in _dated(lessons) if first <= str(day) <= last}
         lessons = [listed for listed in lessons if listed.lesson in within]
-    elif part != "all" and not part.startswith(_CLASS):
+    elif part != "all" and not part.startswith((_CLASS, _TEACHER)):
         lessons = []
     if not lessons:
         raise Deferral("unknown_name", f"No lesson in the archive matches “{part}”.")

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from lessonlens.linking.scope import names_lessons_by_order
+from lessonlens.schema.answers import Deferral
+
 _UNITS = {"class": "class|clase|curso", "teacher": "teacher|docente", "day": "day|d[ií]a", "week": "week|semana"}
 _UNITS |= {"month": "month|mes"}
 _UNIT = "|".join(_UNITS.values())
@@ -16,6 +19,7 @@ _SPLITS = (
         "in each lesson",
     ),
     (rf"\b(?:per|by(?! teacher)|por) (?P<unit>{_UNIT})\b{_NOT_AN_ACTIVITY}", "in each lesson"),
+    (r"\b(?:each|every) (?P<unit>teacher)\b(?! (?:question|move|turn))", "the teacher"),
     (r"\b(?:across|between) (?:the |my |our )?(?P<unit>class|teacher|week|month)e?s\b", "in each lesson"),
     (r"\b(?:each|every|cada) (?P<unit>class|clase|week|semana|month|mes)\b(?!'s)" + _NOT_AN_ACTIVITY, "each lesson"),
     (
@@ -41,5 +45,16 @@ def split_across(question: str, has_several: Callable[[str], bool]) -> tuple[str
             unit = next(unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, found["unit"].lower()))
             if unit not in ("class", "teacher") or has_several(unit):
                 sides = [_OF_A_LESSON.subn("", side) for side in (question[: found.start()], question[found.end() :])]
-                return sides[0][0] + instead + sides[1][0], Split(unit, any(count for _, count in sides))
+                rest = sides[0][0] + instead + sides[1][0]
+                if split_across(rest, has_several)[1] or names_lessons_by_order(rest):
+                    raise Deferral(
+                        "unsupported", "Ask for a figure by one thing at a time, such as by month in one class."
+                    )
+                if instead == "the teacher":
+                    rest = re.sub(r"(?=\W*$)", " in each lesson", rest, count=1)
+                return rest, Split(unit, any(count for _, count in sides))
+    if re.search(
+        r"\b(?:which|what) teachers?\b(?! (?:question|move|turn|talk))", question, re.IGNORECASE
+    ) and has_several("teacher"):
+        raise Deferral("unsupported", "LessonLens does not rank staff. Ask for the figure “for each teacher”.")
     return question, None

@@ -27,6 +27,7 @@ from lessonlens.rules.statements import Question
 from lessonlens.schema.answers import MAX_EVIDENCE, Answer, Deferral, Reading
 
 _MOST_MEANINGS = 8
+_MOST_NAMED = 5
 _LEAST_SHARE = 0.005
 
 
@@ -85,7 +86,12 @@ class Answering:
         return [one for variant in variants for one in self.hypotheses(variant, share, part)]
 
     def _reading(self, read: str, program: Program) -> str:
-        return f"{read}, in {listed(self.reasoner.lessons.ids)}" if program.scope else read
+        ids = self.reasoner.lessons.ids
+        if len(ids) <= _MOST_NAMED or not program.scope:
+            return f"{read}, in {listed(ids)}" if program.scope else read
+        whose = [part.partition(":")[2] for part in program.scope if part.startswith(("class:", "teacher:"))]
+        span = f"of {listed(whose)}" if whose and all(whose) else f"from {ids[0]} to {ids[-1]}"
+        return f"{read}, in {len(ids):,} lessons {span}"
 
     def _answered(self, program: Program, found: Findings, finding: Finding, part: int) -> Answer:
         reasoner, lessons, call, outcome = self.reasoner, self.reasoner.lessons, found.call, found.outcome

@@ -9,6 +9,8 @@ from lessonlens.policy.wording import listed
 from lessonlens.schema.answers import Deferral
 from lessonlens.schema.vocabulary import POSTURES, Vocabulary
 
+_MOST_NAMED = 5
+
 
 def caveats(call: Call, needs_words: bool, given: Circumstances, vocabulary: Vocabulary) -> list[str]:
     """What the value does not cover. Where that could make it unfair to a student, the answer is deferred."""
@@ -41,7 +43,8 @@ def caveats(call: Call, needs_words: bool, given: Circumstances, vocabulary: Voc
         caveats.append("These are totals, so more lessons give more; add “per lesson” to allow for that.")
     if given.left_out:
         (lesson, why), quoted = given.left_out[0], [f"“{name}”" for name, _ in given.left_out]
-        caveats.append(f"It leaves out {listed(quoted)} (for “{lesson}”, {why}).")
+        which = listed(quoted) if len(quoted) <= _MOST_NAMED else f"{len(quoted):,} lessons"
+        caveats.append(f"It leaves out {which} (for “{lesson}”, {why}).")
     return caveats
 
 

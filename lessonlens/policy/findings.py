@@ -64,7 +64,7 @@ class Findings:
 
 def find(call: Call, reasoner: Reasoner) -> Findings:
     lessons, rules = reasoner.derive(call.predicates()), reasoner.library.needed(call.predicates())
-    bindings, recorded = bind(call, lessons, reasoner.spelled_right), recorded_predicates(call, lessons.vocabulary)
+    bindings, recorded = bind(call, lessons, reasoner.is_spelled_right), recorded_predicates(call, lessons.vocabulary)
     reads, limits = reasoner.library.behind(recorded, ("when",)), reasoner.policy.recognition
     bindings.leave_out(seen.out_of_view(call, reads, bindings, rests_on_the_class_list(call)), "not_observed")
     if any(rule.of("alert") for rule in rules):

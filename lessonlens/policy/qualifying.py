@@ -28,6 +28,9 @@ def qualified(
         return given.withheld.deferral()
     if given.sources.is_recorded and call.type.kind is Kind.NAMES and given.names_nobody and given.unattributed:
         return Deferral("not_observed", "It happened, but at a seat or in a voice that has no name.")
+    counts_people = any(step.operator_id in ("headcount", "who") for step in call.walk())
+    if call.type.kind is Kind.NUMBER and counts_people and given.names_nobody and given.unattributed:
+        return Deferral("not_observed", "It happened, but the students are not named, so they can't be counted.")
     try:
         found = Qualifications(caveats(call, reads_words, given, reasoner.lessons.vocabulary))
     except Deferral as deferral:

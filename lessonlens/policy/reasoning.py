@@ -1,7 +1,7 @@
 """Forward chaining under the policy. A withheld fact is never among those that a program or a later rule can reach."""
 
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import polars as pl
@@ -30,10 +30,10 @@ class Reasoner:
         policy: Policy,
         decisions: Decisions,
         sandbox: Sandbox,
-        spelled_right: Collection[str] = (),
+        is_spelled_right: Callable[[str], bool],
     ) -> None:
         self.library, self.policy, self.sandbox, self._decisions = library, policy, sandbox, decisions
-        self.spelled_right = spelled_right
+        self.is_spelled_right = is_spelled_right
         self.lessons = cautioned(lessons, policy)
         self.chains = pl.DataFrame(schema=CHAINS)
         self.withheld: dict[str, pl.DataFrame] = {}

@@ -180,7 +180,7 @@ def people(lens: Lens, lesson: LessonId) -> HTMLResponse:
 def ask_across(chat: Chat) -> HTMLResponse:
     listing = chat.lens.archive.listing
     # Each suggestion is run first, which a district's archive can't wait for.
-    is_quick = 0 < listing.within(chat.class_name).count() <= _LESSONS_FOR_SUGGESTIONS
+    is_quick = 0 < listing.within([chat.class_name] if chat.class_name else ()).count() <= _LESSONS_FOR_SUGGESTIONS
     suggested = suggestions(chat.run, across_lessons=True) if is_quick else []
     return page(
         "ask",

@@ -120,7 +120,12 @@ def _import(archive: Archive, placed: Placed, cleanup: ExitStack) -> Imported:
     source, copies, messages = None, dict[str, IO[bytes]](), list[str]()
     if path.suffix.lower() == FACT_FILE:
         lesson = read_fact_file(path)
-        if options.teacher or options.roster or options.plan or options.labels or options.takes:
+        if (
+            ((options.teacher or options.roster) and not options.details)
+            or options.plan
+            or options.labels
+            or options.takes
+        ):
             messages = [
                 "a fact file is taken as it is, so --teacher, --roster, --plan, --labels and --with don't apply"
             ]

@@ -1,7 +1,7 @@
 """Loads lessons for programs to run on. A few are loaded whole and kept; of very many, only what the programs read."""
 
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 
 from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
@@ -62,18 +62,17 @@ class Loader:
         ids: Sequence[str],
         apart: bool = False,
         reach: Reach = Reach(),  # noqa: B008
-        predicates: Iterable[str] = (),
-        spelled_right: Collection[str] = (),
         as_decided: bool = True,
     ) -> Reasoner:
-        """`predicates` are known to programs even if none of these lessons has them."""
         self._sandbox.start()
         library, archive = library_of(self._archive), self._archive
         decisions = Records(archive).decisions(ids) if as_decided else {}
+        known = vocabulary_of(archive, library) if apart or len(ids) > 1 else library.vocabulary
         with archive.reading(ids) as (entries, read):
-            known = {**extended(predicates), **library.vocabulary}
             lessons = LessonSet([entry.header for entry in entries], read, known, apart, reach)
-        return Reasoner(lessons, library, archive.policy, decisions, self._sandbox, spelled_right)
+        # Within one lesson, a teacher's "Alex" is its Alexander, whoever else the archive holds.
+        is_spelled_right = cache(archive.listing.is_a_name) if apart or len(ids) > 1 else lambda name: False
+        return Reasoner(lessons, library, archive.policy, decisions, self._sandbox, is_spelled_right)
 
     def sample(self, lessons: Sequence[Listed], name_words: Iterable[str], always: bool = False) -> Sequence[Listed]:
         """Enough of many lessons to understand a question by: a spread of them, and some with each name in it."""

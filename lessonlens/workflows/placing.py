@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
@@ -75,8 +76,12 @@ class Given:
 
     @property
     def origin(self) -> str | None:
-        """A hash, since a folder may be named after a child."""
-        return None if self.options.uploaded_as else hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()
+        return None if self.options.uploaded_as else _origin(self.path)
+
+
+def _origin(path: Path) -> str:
+    """Its folder and its name, as hashes, since either may be a child's."""
+    return "/".join(hashlib.sha256(os.fsencode(part)).hexdigest()[:32] for part in (path.parent.resolve(), path.name))
 
 
 @dataclass(frozen=True)
@@ -110,13 +115,44 @@ def place(archive: Archive, files: Sequence[Given]) -> list[Placed | Imported | 
     found = [
         one
         if isinstance(one, Imported)
-        else _Found(given, *one, archive.made_from(*one), archive.made_at(one[0], given.origin))
+        else _Found(given, *one, _same(archive, given, *one), _own(archive, given, one[0]))
         for given, one in zip(files, identities, strict=True)
     ]
     known = [one for one in found if isinstance(one, _Found)]
     unchanged = {one.same.header.lesson for one in known if one.same}
     placer = _Placer(archive, unchanged, unchanged | {one.own.header.lesson for one in known if one.own})
     return [one if isinstance(one, Imported) else placer.place(one) for one in found]
+
+
+def _same(archive: Archive, given: Given, wanted: str, fingerprint: str) -> Entry | None:
+    """A file that was given "NAME-2" keeps it, and so does one in a folder that has only been renamed."""
+    found = archive.made_from(fingerprint)
+    lesson = next((lesson for lesson in found if _is_called(lesson, wanted)), None)
+    if lesson is None and found and given.in_folder:
+        folder, beside = (
+            _origin(given.path).partition("/")[0],
+            _origins_in(given.path.parent, given.path.parent.stat().st_mtime_ns),
+        )
+        gone = (one for one, origin in found.items() if origin and origin.startswith(folder) and origin not in beside)
+        lesson = next(gone, None) if given.path.suffix.lower() != FACT_FILE else None
+    return None if lesson is None else archive.find(lesson)
+
+
+@lru_cache(maxsize=1)
+def _origins_in(folder: Path, changed: int) -> set[str]:
+    return set(map(_origin, folder.iterdir()))
+
+
+def _own(archive: Archive, given: Given, wanted: str) -> Entry | None:
+    lessons, options = archive.made_at(given.origin), given.options
+    if not lessons and options.replace and options.class_name and options.date:
+        # The folder may have been moved.
+        lessons = [one.lesson for one in archive.listing.of_class(options.class_name) if one.date == options.date]
+    return next((archive.find(lesson) for lesson in lessons if _is_called(lesson, wanted)), None)
+
+
+def _is_called(lesson: str, wanted: str) -> bool:
+    return bool(re.fullmatch(r"(-\d+)?", lesson.removeprefix(wanted))) and lesson.startswith(wanted)
 
 
 class _Found(NamedTuple):
@@ -164,11 +200,13 @@ class _Placer:
         self.placed.add((wanted, fingerprint))
         own = own if own and own.header.lesson not in self.unchanged else None
         there = same or own or self.archive.find(wanted)
-        is_free = bool(same or own) or wanted not in self.claimed
+        is_another = given.in_folder and there is not None and _is_plainly_another(there.header, options)
+        is_free = bool(same or own) or not (wanted in self.claimed or is_another)
         if is_free and (not there or options.replace or _joins_its_recording(there, fingerprint, options.takes)):
             placed = Placed(given, fingerprint, there.header.lesson if there else wanted, there.file if there else None)
         elif own and given.in_folder:
-            cause = f"it has changed since it became the lesson {own.header.lesson!r}; use --replace, or rename it"
+            cause = f"it has changed since it became the lesson {own.header.lesson!r}; "
+            cause += "use --replace, or if it is another lesson, give it another name"
             return Imported(given.path, "failed", messages=[f"{given.path}: {cause}"])
         elif given.in_folder or options.uploaded_as:
             numbered = (f"{wanted}-{number}" for number in self.numbers.setdefault(wanted, count(2)))
@@ -180,6 +218,11 @@ class _Placer:
             return Imported(given.path, "failed", messages=[f"{given.path}: {cause}"])
         self.claimed.add(placed.lesson)
         return placed
+
+
+def _is_plainly_another(header: LessonHeader, options: ImportOptions) -> bool:
+    pairs = ((header.class_name, options.class_name), (header.date, options.date))
+    return any(stored and given and stored != given for stored, given in pairs)
 
 
 def _hints(options: ImportOptions, existing: Entry) -> list[str]:

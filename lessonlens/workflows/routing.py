@@ -51,7 +51,7 @@ def routed(
         answer, model = written()
         with suppress(ModelError):
             # No saved question is by class or date, and the model's reading of one would be the wrong one.
-            if answer.program and max(chances(general.text).values(), default=0) >= _RECOGNISED:
+            if answer.program and max(chances(general.text).values(), default=0) >= _A_RIVAL:
                 answer = AMBIGUOUS.answer().model_copy(update={"readings": _own_reading(answer)})
         return answer, model
     if name := worded_as(attempt.question, library.wordings):

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 import polars as pl
 
@@ -18,9 +19,9 @@ MOST_QUESTIONS = 1000
 _HEADINGS = {
     "question": "question|questions|questiontext|pregunta|preguntas|query|prompt",
     "id": "id|questionid|code|variable|name|label|no|number|key",
-    **{name: name for name in ("program", "confidence", "reason", "note")},
+    **{name: name for name in ("program", "confidence", "reason", "note", "check")},
 }
-_BULLET = re.compile(r"^(?:[-*•–]|\(?[Qq]?\d{1,4}[.):])\s+")
+_BULLET = re.compile(r"(?:[-*•–]|\(?[Qq]?(\d{1,4})[.):])\s+")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def numbered(questions: list[str]) -> list[Item]:
 def read_codebook(path: Path) -> list[Item]:
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".pdf", ".parquet"):
         raise InputError(f"{path}: a list of questions is text, Word, CSV or XLSX; save it as one of those")
-    items = _from_a_sheet(path) if path.suffix.lower() in (*SHEETS, ".tsv") else _from_lines(read_lines(path))
+    is_a_sheet = path.suffix.lower() in (*SHEETS, ".tsv") or (path.suffix.lower() == ".docx" and read_grids(path))
+    items = _from_a_sheet(path) if is_a_sheet else _from_lines(read_lines(path))
     if not 0 < len(items) <= MOST_QUESTIONS:
         raise InputError(f"{path}: it has {len(items)} questions, and a list takes 1 to {MOST_QUESTIONS}")
     ids = [item.id for item in items]
@@ -54,20 +56,37 @@ def read_codebook(path: Path) -> list[Item]:
 
 
 def _from_lines(lines: list[str]) -> list[Item]:
-    texts = [_BULLET.sub("", text) for text in map(tidy, lines) if text and not text.startswith("#")]
+    texts: list[str] = []
+    for text in (text for text in map(tidy, lines) if text and not text.startswith("#")):
+        is_wrapped = texts and text[0].islower() and not (texts[-1][0].islower() or texts[-1].endswith(("?", ".", ":")))
+        texts[len(texts) - bool(is_wrapped) :] = [f"{texts[-1]} {text}" if is_wrapped else text]
     headings = (at for at, text in enumerate(texts[:5]) if text.lower().rstrip(":") in _HEADINGS["question"].split("|"))
-    return numbered(texts[next(headings, -1) + 1 :])
+    marked = [(_BULLET.match(text), text) for text in texts[next(headings, -1) + 1 :]]
+    if sum(bool(mark) for mark, _ in marked) > len(marked) / 2:
+        # In a marked list, a line with neither a mark nor a question mark is a heading.
+        marked = [(mark, text) for mark, text in marked if mark or "?" in text]
+    items = numbered([text[mark.end() :] if mark else text for mark, text in marked])
+    own = [mark[1] for mark, _ in marked if mark and mark[1]]
+    return (
+        [replace(item, id=f"q{n}") for item, n in zip(items, own, strict=True)] if len({*own}) == len(items) else items
+    )
 
 
 def _from_a_sheet(path: Path) -> list[Item]:
-    grids = read_grids(path)
-    table = max(tables(grids, _HEADINGS, "question"), key=lambda table: len(table.columns), default=None)
-    is_text = path.suffix.lower() != ".xlsx"
+    grids, is_text = read_grids(path), path.suffix.lower() in (".csv", ".tsv")
+    found = list(tables(grids, _HEADINGS, "question"))
+    table = max(found, key=lambda table: len(table.columns), default=None)
     if table and (sum(map(bool, table.header)) > 1 or not is_text):
-        rows = [row for row in table.rows if table.text(row[1], "question") or table.text(row[1], "program")]
-        return [_item(table, row, f"q{place}", f"{path}, row {number}") for place, (number, row) in enumerate(rows, 1)]
+        # A text file's grids are ways to split one table, and a workbook's are its sheets.
+        rows = [(one, *row) for one in ([table] if is_text else found) for row in one.rows]
+        rows = [
+            (one, number, row) for one, number, row in rows if one.text(row, "question") or one.text(row, "program")
+        ]
+        return [
+            _item(one, row, f"q{place}", f"{path}, row {number}") for place, (one, number, row) in enumerate(rows, 1)
+        ]
     filled = [[cells for row in grid if (cells := list(filter(None, map(tidy, row))))] for grid in grids]
-    rows_of_cells = next(filter(None, filled), [])
+    rows_of_cells = [cells for grid in (filled[:1] if is_text else filled) for cells in grid]
     if all(len(cells) == 1 for cells in rows_of_cells):
         return _from_lines([cells[0] for cells in rows_of_cells])
     if is_text and (table or any(len(cells) == 1 for cells in rows_of_cells)):
@@ -82,15 +101,35 @@ def _item(table: Table, row: list[object], default_id: str, where: str) -> Item:
         str(table.cell(row, "program")).strip(),
         table.text(row, "confidence").replace(",", ".") or "1",
     )
+    check = table.text(row, "check").split("-")
+    is_saved = len(check) == 2 and all(re.fullmatch("c[0-9a-f]{8}", part) for part in check)
+    is_same_question, is_same_program = (not is_saved or _checksum(text) in check for text in (question, program))
+    if program and is_same_program and not is_same_question:
+        cause = (
+            "its question has been changed, but not its program; clear `program` to have it read again, or else `check`"
+        )
+        return Item(own_id or default_id, question, note=f"{where}: {cause}")
     if not program:
-        is_deferred = "program" in table.columns and reason in get_args(Reason)
-        return Item(own_id or default_id, question, reason=reason if is_deferred else None, note=note)  # type: ignore[arg-type]
+        is_deferred = "program" in table.columns and reason in get_args(Reason) and is_same_question
+        return Item(
+            own_id or default_id,
+            question,
+            reason=cast(Reason, reason) if is_deferred else None,
+            note=note if is_deferred else None,
+        )
     if not re.fullmatch(r"1(\.0*)?|0?\.\d*[1-9]\d*", confidence):
         raise InputError(f"{where}: the confidence {confidence!r} is not a number above 0 and up to 1")
-    return Item(own_id or default_id, question or program, program, float(confidence))
+    return Item(own_id or default_id, question or program, program, float(confidence) if is_same_program else 1)
+
+
+def _checksum(text: str | None) -> str:
+    return f"c{zlib.crc32(tidy(text or '').encode(errors='replace')):08x}"
 
 
 def save_codebook(items: list[Item], path: Path, suffix: str) -> None:
     columns = ("id", "question", "program", "reading", "confidence", "reason", "note", "model")
     table = pl.DataFrame({name: [getattr(item, name) for item in items] for name in columns})
+    table = table.with_columns(
+        check=pl.Series([f"{_checksum(one.question)}-{_checksum(one.program)}" for one in items])
+    )
     write_sheet([table.with_columns(pl.when(pl.col("program").is_not_null()).then("confidence"))], path, suffix)

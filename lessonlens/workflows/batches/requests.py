@@ -2,20 +2,22 @@
 
 import codecs
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError, model_validator
 
 from lessonlens.archive.records import Records
 from lessonlens.perception.readers.files import read_bytes
 from lessonlens.schema.answers import Answer
 from lessonlens.schema.errors import InputError, first_problem
+from lessonlens.schema.lessons import Listed
 from lessonlens.workflows.api import LessonLens
-from lessonlens.workflows.batches.results import TABLES, require_room, results_for, write_rows
-from lessonlens.workflows.batches.rows import Cells, as_bytes, cells_of, complete, table_of
+from lessonlens.workflows.batches.results import TABLES, require_writable, results_for, write_rows
+from lessonlens.workflows.batches.rows import ROWS, Cells, as_bytes, cells_of, complete, table_of
 from lessonlens.workflows.crew import Sharing, crew_for
 
 _LINES_AT_ONCE = 10
@@ -26,9 +28,17 @@ class _Identified(BaseModel):
     id: JsonValue = None
 
 
-class _Request(_Identified):
+class _Request(_Identified, extra="allow"):
     question: str
     lesson: str | None = None
+
+    @model_validator(mode="after")
+    def _names_its_lesson_as_asked(self) -> Self:
+        """Or a slip would silently be a question about the whole archive."""
+        if "lesson" not in self.model_fields_set:
+            for key in (key for key in self.model_extra or () if "lesson" in key.lower()):
+                raise ValueError(f"the key {key!r} should be 'lesson'")
+        return self
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ def answer_requests(lens: LessonLens, requests: Path, out: Path, sharing: Sharin
     """Returns the bad lines' messages."""
     # Lines stay bytes, so that one which is not UTF-8 is one bad line.
     lines = [(number, line) for number, line in enumerate(_content(requests).splitlines(), 1) if line.strip()]
-    require_room(out, len(lines))
+    require_writable(out, len(lines))
     size = 1 if lens.waits_on_a_server else _LINES_AT_ONCE
     pieces = [_Lines(str(requests), lines[at : at + size]) for at in range(0, len(lines), size)]
     lessons = lens.archive.listing.everything()
@@ -68,7 +78,7 @@ def answer_requests(lens: LessonLens, requests: Path, out: Path, sharing: Sharin
                 ]
         if out.suffix.lower() in TABLES:
             rows = results.whole.with_name("rows")
-            rows.write_bytes(as_bytes(_as_rows(results.whole, lines)))
+            rows.write_bytes(as_bytes(_as_rows(results.whole, lines, lessons)))
             write_rows([rows], results.whole, out.suffix.lower())
     return problems
 
@@ -89,18 +99,22 @@ def _reply(lens: LessonLens, line: bytes, where: str) -> dict[str, Any]:
         return {"id": request_id, "status": "error", "value": None, "text": f"{where}: {cause}"}
 
 
-def _as_rows(answers: Path, lines: list[tuple[int, bytes]]) -> pl.DataFrame:
-    cells, about = [], []
+def _as_rows(answers: Path, lines: list[tuple[int, bytes]], lessons: list[Listed]) -> pl.DataFrame:
+    cells, about, listing = [], [], {one.lesson: one for one in lessons}
     with answers.open("rb") as file:
         for reply, (_, line) in zip(map(json.loads, file), lines, strict=True):
             failed = reply["status"] == "error"
-            request = _Request(question="") if failed else _Request.model_validate_json(line)
+            request = _Request(question="")
+            with suppress(ValidationError):
+                request = _Request.model_validate_json(line)
             answer = None if failed else Answer.model_validate(reply)
             if answer and request.lesson is None:
                 for fact in answer.evidence:
                     fact.fact = f"{fact.lesson}/{fact.fact}"
             cells.append(cells_of(answer) if answer else Cells("error", note=reply["text"]))
             own_id = reply["id"] if isinstance(reply["id"], str | None) else json.dumps(reply["id"])
-            about.append((own_id, request.question, request.lesson, reply.get("program")))
-    schema = dict.fromkeys(("id", "question", "lesson", "program"), pl.String)
+            own = listing.get(request.lesson or "")
+            of_lesson = (own.class_name, " and ".join(sorted(own.teachers)) or None, own.date) if own else [None] * 3
+            about.append((own_id, request.question, request.lesson, reply.get("program"), *of_lesson))
+    schema = {name: ROWS[name] for name in ("id", "question", "lesson", "program", "class", "teacher", "date")}
     return complete(table_of(cells).hstack(pl.DataFrame(about, schema, orient="row")))

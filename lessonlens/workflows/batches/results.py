@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import polars as pl
 from filelock import FileLock, Timeout
 
-from lessonlens.runtime.progress import progress
+from lessonlens.runtime.progress import console, progress
 from lessonlens.schema.errors import InputError
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.batches.sheets import MOST_XLSX_ROWS, SHEETS, write_sheet
@@ -24,7 +24,9 @@ Piece = TypeVar("Piece")
 TABLES = (*SHEETS, ".parquet")
 
 
-def require_room(out: Path, rows: int) -> None:
+def require_writable(out: Path, rows: int) -> None:
+    if out.suffix.lower() in (".xls", ".tsv", ".ods", ".docx", ".pdf", ".sav", ".dta", ".feather"):
+        raise InputError(f"{out}: answers are written as .jsonl, .csv, .xlsx or .parquet")
     if out.suffix.lower() == ".xlsx" and rows > MOST_XLSX_ROWS:
         raise InputError(f"{out}: {rows:,} rows are more than Excel holds; write a .csv or a .parquet file")
 
@@ -40,6 +42,8 @@ class Results:
         basis = f"{version('lessonlens')} {state!r}".encode()
         paths = [self._folder / hashlib.sha256(basis + repr(piece).encode()).hexdigest() for piece in pieces]
         missing = {path: piece for path, piece in zip(paths, pieces, strict=True) if not path.exists()}
+        if len(missing) < len(set(paths)):
+            console.print(f"Going on from an earlier run, which did {1 - len(missing) / len(paths):.0%}.")
         for data, path in zip(
             progress(crew.map(work, missing.values()), "Answering", len(missing)), missing, strict=True
         ):

@@ -23,7 +23,7 @@ ROWS = pl.Schema(
     {
         **dict.fromkeys(("id", "question", "lesson", "class", "teacher"), _TEXT),
         "date": pl.Date(),
-        **dict.fromkeys(("status", "value"), _TEXT),
+        **dict.fromkeys(("status", "value", "unit"), _TEXT),
         **dict.fromkeys(("number", "support", "low", "high"), _NUMBER),
         "possibly": _TEXTS,
         **dict.fromkeys(("reason", "note", "reading", "program"), _TEXT),
@@ -49,6 +49,7 @@ class Cells(NamedTuple):
     reading: str | None = None
     evidence_total: int = 0
     evidence: str | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,11 @@ class Shard:
     lessons: Sequence[tuple[str, str]]
     """Each one's id and file."""
     reach: Reach
-    predicates: Sequence[str]
     spelled_right: Sequence[str]
+    """The programs' names that are somebody's in the archive."""
 
     def __repr__(self) -> str:
-        return repr((self.items, self.lessons, self.predicates, self.spelled_right))
+        return repr((self.items, self.lessons, self.spelled_right))
 
 
 def answer_shard(lens: LessonLens, shard: Shard) -> bytes:
@@ -74,7 +75,7 @@ def as_bytes(rows: pl.DataFrame) -> bytes:
 
 def _rows(lens: LessonLens, shard: Shard, ids: list[str]) -> pl.DataFrame:
     try:
-        reasoner = lens.loader.load(ids, True, shard.reach, shard.predicates, shard.spelled_right)
+        reasoner = lens.loader.load(ids, True, shard.reach)
     except (DamagedError, InputError) as error:
         if len(ids) > 1:
             return pl.concat(_rows(lens, shard, half) for half in (ids[: len(ids) // 2], ids[len(ids) // 2 :]))
@@ -133,7 +134,7 @@ def _of_item(item: Item, answering: Answering, may_retry: bool = True) -> pl.Dat
         found.evidence, "part", "left", maintain_order="left"
     )
     shown = pl.when(pl.col("evidence_total") > 0).then(cited["rows"].list.head(MAX_EVIDENCE))
-    return table.with_columns(rows=shown)
+    return table.with_columns(rows=shown, unit=pl.lit(found.call.type.unit, _TEXT))
 
 
 def _quick_cells(found: Findings, understood: float, answering: Answering) -> list[Cells | None]:
@@ -192,4 +193,4 @@ def cells_of(answer: Answer) -> Cells:
             answer.reading,
             answer.evidence_total,
         )
-    return cells._replace(evidence=_as_json([fact.fact for fact in answer.evidence]))
+    return cells._replace(unit=answer.unit, evidence=_as_json([fact.fact for fact in answer.evidence]))

@@ -22,7 +22,7 @@ from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Listed
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.batches.codebook import Item, save_codebook
-from lessonlens.workflows.batches.results import require_room, results_for, write_rows
+from lessonlens.workflows.batches.results import require_writable, results_for, write_rows
 from lessonlens.workflows.batches.rows import Shard, answer_shard
 from lessonlens.workflows.batches.sheets import SHEETS
 from lessonlens.workflows.crew import Sharing, crew_for, in_processes
@@ -58,7 +58,7 @@ def run_study(
         raise InputError(f"{programs}: programs are saved as {' or '.join(SHEETS)}")
     lessons, undated = _selected(lens, selection)
     if out:
-        require_room(out, len(items) * len(lessons))
+        require_writable(out, len(items) * len(lessons))
     summary = Summary(_with_programs(lens, items, lessons), len(lessons), undated)
     if programs:
         with results_for(programs) as saved:
@@ -101,7 +101,7 @@ def _meant(typed: Sequence[str], known: set[str], what: str) -> set[str]:
 
 
 def _with_programs(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[Item]:
-    unread = list(dict.fromkeys(item.question for item in items if not (item.program or item.reason)))
+    unread = list(dict.fromkeys(item.question for item in items if not (item.program or item.reason or item.note)))
     written: dict[str, Item] = {}
     if unread:
         from lessonlens.workflows.batches.synthesis import synthesized
@@ -112,7 +112,11 @@ def _with_programs(lens: LessonLens, items: list[Item], lessons: list[Listed]) -
             found = crew.map(partial(synthesized, lessons=lessons), (Item("", question) for question in unread))
             written = {item.question: item for item in progress(found, "Reading the questions", len(unread))}
     return [
-        _checked(lens, item) if item.program else item if item.reason else replace(written[item.question], id=item.id)
+        _checked(lens, item)
+        if item.program
+        else item
+        if item.reason or item.note
+        else replace(written[item.question], id=item.id)
         for item in items
     ]
 
@@ -134,10 +138,10 @@ def _shards(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[
     programs, vocabulary = [parse(item.program) for item in items if item.program], vocabulary_of(lens.archive, library)
     calls = (call for program in programs for call in calls_of(program, library, vocabulary))
     names = {text.written for call in calls for text in call.literals() if text.parameter is Kind.NAME}
-    spelled_right = sorted(name for name in names if listing.with_name_words(words(name)))
+    spelled_right = sorted(name for name in names if listing.is_a_name(name))
     # Only what decides the rows, so that a run from saved programs can take over a killed one.
     asked = [replace(item, reading=None, model=None) for item in items]
-    shard = Shard(asked, (), reach_for(programs, library, vocabulary), listing.predicates(), spelled_right)
+    shard = Shard(asked, (), reach_for(programs, library, vocabulary), spelled_right)
     files = [(one.lesson, one.file) for one in lessons]
     return [
         replace(shard, lessons=files[at : at + _LESSONS_IN_A_SHARD]) for at in range(0, len(files), _LESSONS_IN_A_SHARD)

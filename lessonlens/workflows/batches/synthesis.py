@@ -9,7 +9,8 @@ from lessonlens.agent.card import read_card
 from lessonlens.agent.graph import Attempt
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import Program, parse
-from lessonlens.linking.scope import split_class, split_scope
+from lessonlens.linking.cohorts import split_cohort
+from lessonlens.linking.scope import require_no_other_time, split_scope
 from lessonlens.linking.splits import split_across
 from lessonlens.policy.answering import Answering
 from lessonlens.policy.findings import Finding, Findings
@@ -52,7 +53,12 @@ def synthesized(lens: LessonLens, item: Item, lessons: Sequence[Listed]) -> Item
 def _read(lens: LessonLens, question: str, lessons: Sequence[Listed]) -> tuple[Answer, str | None]:
     listing, asker, backend = lens.archive.listing, lens.asker, lens.backends[0]
     question, scope = split_scope(question, lessons[0], listing, datetime.date.today())
-    if scope or split_class(question, listing.classes())[1] or split_across(question, listing.has_several)[1]:
+    require_no_other_time(question)
+    if (
+        scope
+        or split_cohort(question, listing.classes(), listing.teachers())[1].scope
+        or split_across(question, listing.has_several)[1]
+    ):
         raise _ACROSS_LESSONS
     sample = lens.loader.sample(lessons, could_be_names(question), always=True)
     answering = Answering(lens.loader.reasoner(sample, apart=True))
@@ -63,7 +69,7 @@ def _read(lens: LessonLens, question: str, lessons: Sequence[Listed]) -> tuple[A
     def run_saved(text: str, understood: float) -> Answer:
         return _tried(parse(text), answering).model_copy(update={"support": round(understood, 3)})
 
-    known = asker.known(question, answering.reasoner, backend)
+    known = asker.known(question, lessons, answering.reasoner, backend)
     attempt = Attempt(question, (), known, read_card().accountant.lexicon, backend, run)
     return asker.read(attempt, answering.reasoner, lens.backends, run_saved)
 
