@@ -146,6 +146,8 @@ class Archive:
                 return pl.read_parquet([(self._files / files[lesson]).read_bytes() for lesson in some], columns=columns)
             except (pl.exceptions.PolarsError, FileNotFoundError) as error:
                 which = next((lesson for lesson in some if not _is_whole(self._files / files[lesson])), some[0])
+                if (entry := self.find(which)) is None or entry.file != files[which]:
+                    raise InputError(f"the lesson {which!r} has just changed; ask again") from error
                 raise DamagedError(
                     f"the stored facts of {which!r} are damaged; import it again with --replace"
                 ) from error

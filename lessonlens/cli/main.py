@@ -9,6 +9,7 @@ import typer
 from lessonlens.cli import batches, benchmarking, evaluating, governance, lessons, models, questions, serving
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
+from lessonlens.runtime.processors import collect_garbage_seldom
 from lessonlens.schema.errors import InputError, ModelError
 
 # Typer's own tracebacks would print local variables, and with them children's words.
@@ -31,6 +32,7 @@ def _start(context: typer.Context, archive: ArchiveOption = None) -> None:
 
 
 def main() -> None:
+    collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

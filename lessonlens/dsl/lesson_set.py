@@ -7,8 +7,10 @@ import copy
 import datetime
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
@@ -17,6 +19,7 @@ from lessonlens.archive.store import Read
 from lessonlens.dsl.fact_table import IS_ACTIVITY, IS_TURN, fact_table, stored_columns
 from lessonlens.dsl.people import people_table
 from lessonlens.linking.topics import TopicIndex
+from lessonlens.runtime.processors import cores
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.lessons import LessonHeader
@@ -43,9 +46,9 @@ class Reach:
     predicates: frozenset[str] | None = None
     columns: frozenset[str] | None = None
 
-    def covers(self, other: "Reach") -> bool:
+    def __or__(self, other: "Reach") -> "Reach":
         pairs = ((self.predicates, other.predicates), (self.columns, other.columns))
-        return all(own is None or (wanted is not None and wanted <= own) for own, wanted in pairs)
+        return Reach(*(None if own is None or more is None else own | more for own, more in pairs))
 
 
 class LessonSet:
@@ -66,7 +69,8 @@ class LessonSet:
         self.vocabulary = {**extended(predicate for header in headers for predicate in header.observed), **known}
         self.people = people_table(self.parts)
         self.people = self.people.with_columns(lesson=pl.Series(self.ids).gather(self.people["rank"]))
-        self.lessons, self.facts = self._loaded(read, reach)
+        self._read, self._has_texts = read, apart or reach.columns is None or "text" in reach.columns
+        self.lessons, self.facts = self._loaded(reach)
         self.underived: dict[str, dict[str, str]] = {}
         """For each rule that has fired, the lessons in which it can't tell, and why."""
         self.selections: dict[object, dict[str, pl.Series]] = {}
@@ -74,23 +78,45 @@ class LessonSet:
         self._stored_rows = self.facts.height
         self._remembered: dict[object, Any] = {}
 
-    def _loaded(self, read: Read, reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _loaded(self, reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
         lessons, tables, rows = [], [], 0
-        for stated in _stated(self.headers).iter_slices(_LESSONS_AT_ONCE):
-            stored = read(stated["lesson"].to_list(), stored_columns(reach.columns))
-            if reach.predicates is not None and not self.apart:
-                stored = stored.filter(
-                    _PREDICATE.is_in([*reach.predicates, "turn", "activity"]) | pl.col("turn").is_null()
-                )
-            lessons.append(_measured(stated, stored))
-            people = self.people.filter(pl.col("rank").is_between(*stated["rank"][[0, -1]])).drop("member")
-            facts = fact_table(stored, people.with_row_index("member"), lessons[-1], reach.columns)
-            tables.append(facts.with_columns(pl.col("order") + rows).with_row_index("row", rows))
-            if (rows := rows + facts.height) > MOST_FACTS:
-                raise InputError(
-                    f"that is over the limit of {MOST_FACTS:,} facts; choose a class or dates, or use `batch`"
-                )
+        # Small files keep Polars' own threads idle, so two chunks are worked on at once.
+        with (
+            ThreadPoolExecutor(min(cores(), 2)) as threads,
+            closing(
+                threads.map(partial(self._chunk, reach=reach), _stated(self.headers).iter_slices(_LESSONS_AT_ONCE))  # type: ignore[type-var]
+            ) as chunks,
+        ):
+            for measured, facts in chunks:
+                lessons.append(measured)
+                tables.append(facts.with_columns(pl.col("order") + rows).with_row_index("row", rows))
+                if (rows := rows + facts.height) > MOST_FACTS:
+                    raise InputError(
+                        f"that is over the limit of {MOST_FACTS:,} facts; choose a class or dates, or use `batch`"
+                    )
         return pl.concat(lessons), pl.concat(tables, rechunk=False)
+
+    def _chunk(self, stated: pl.DataFrame, reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
+        stored = self._read(stated["lesson"].to_list(), stored_columns(reach.columns))
+        if reach.predicates is not None and not self.apart:
+            stored = stored.filter(_PREDICATE.is_in([*reach.predicates, "turn", "activity"]) | pl.col("turn").is_null())
+        measured = _measured(stated, stored)
+        people = self.people.filter(pl.col("rank").is_between(*stated["rank"][[0, -1]])).drop("member")
+        facts = fact_table(stored, people.with_row_index("member"), measured, reach.columns)
+        if not self._has_texts:
+            facts = facts.with_columns(text=pl.when(IS_ACTIVITY).then("text").cast(pl.Categorical), turn_text=None)
+        return measured, facts
+
+    def quoted(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Some of the facts, with their texts even if the set was loaded without."""
+        if self._has_texts or facts.is_empty():
+            return facts
+        stored = self._read(facts["lesson"].unique().to_list(), ["lesson", "id", "predicate", "turn", "text"])
+        turns = stored.filter(IS_TURN).select("lesson", pl.col("turn").cast(pl.Int32), turn_text="text")
+        facts = facts.drop("text", "turn_text").join(
+            stored.select("lesson", "id", "text"), ["lesson", "id"], "left", maintain_order="left"
+        )
+        return facts.join(turns, ["lesson", "turn"], "left", maintain_order="left")
 
     @property
     def stored(self) -> pl.DataFrame:

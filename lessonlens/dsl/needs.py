@@ -87,10 +87,17 @@ def columns_read(call: Call, derives: bool = False) -> set[str]:
 
 def reach_of(calls: Iterable[tuple[Call, bool]], vocabulary: Vocabulary) -> Reach:
     """Each call comes with whether it is a rule's clause."""
-    predicates, columns = set(QUESTIONS), {"previous_turn"}
+    predicates, columns = set[str](), set[str]()
     for call, derives in calls:
         predicates |= {part for name in call.predicates() & vocabulary.keys() for part in vocabulary[name].recorded}
         columns |= columns_read(call, derives)
+        shows_moments = call.type.kind is Kind.FACTS and not derives
+        if shows_moments or any(
+            text.parameter in (Kind.TOPIC, Kind.MARK, Kind.ACTIVITY, Kind.VALUE) for text in call.literals()
+        ):
+            columns |= {"text", "previous_turn"}
+        if shows_moments or predicates.intersection(QUESTIONS):
+            predicates.update(QUESTIONS)
     return Reach(frozenset(predicates), frozenset(columns))
 
 

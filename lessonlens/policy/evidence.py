@@ -13,7 +13,7 @@ _COLUMNS = ("id", "lesson", "predicate", "person", "speaker", "turn", "start", "
 
 
 def _facts_at(rows: list[int], lessons: LessonSet) -> list[dict[str, Any]]:
-    return lessons.facts.select(_COLUMNS)[pl.Series(rows, dtype=pl.UInt32)].to_dicts()
+    return lessons.quoted(lessons.facts.select(_COLUMNS)[pl.Series(rows, dtype=pl.UInt32)]).to_dicts()
 
 
 def evidence(rows: list[int], lessons: LessonSet) -> list[Evidence]:

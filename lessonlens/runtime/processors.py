@@ -1,5 +1,6 @@
 """What this machine has to compute with."""
 
+import gc
 import os
 
 import psutil
@@ -13,6 +14,11 @@ def worker_settings(threads: int) -> dict[str, str]:
         **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25)),
         "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",
     }
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of our own. An archive's headers and rows would set off a full collection again and again."""
+    gc.set_threshold(100_000)
 
 
 def cores() -> int:

@@ -1,6 +1,5 @@
 """Shares work out: among threads, processes or a Ray cluster's workers. The work itself is the same on each."""
 
-import gc
 import logging
 import os
 import threading
@@ -17,7 +16,7 @@ from typing import Any, TypeVar
 import psutil
 
 from lessonlens.agent.settings import ModelSettings
-from lessonlens.runtime.processors import cores, worker_settings
+from lessonlens.runtime.processors import collect_garbage_seldom, cores, worker_settings
 from lessonlens.schema.errors import InputError
 from lessonlens.workflows.api import LessonLens
 
@@ -116,9 +115,7 @@ def _alone(lens: LessonLens) -> Crew:
 def _own_lens(folder: Path, model: ModelSettings) -> LessonLens:
     if not (folder / "catalogue.sqlite").exists():
         raise InputError(f"a worker can't see {folder}; put the archive on storage that every machine has at that path")
-    # Results are many small objects, which would set off a full collection again and again.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    collect_garbage_seldom()
     return LessonLens(folder, model)
 
 

@@ -18,6 +18,7 @@ from lessonlens.schema.lessons import Listed
 from lessonlens.schema.vocabulary import Vocabulary, extended
 
 _LOADED_WHOLE = 100
+_ROOM_FOR_MORE = 6_000_000
 _SAMPLED, _SAMPLED_FOR_A_NAME = 50, 4
 
 
@@ -52,7 +53,10 @@ class Loader:
         library = library_of(self._archive)
         reach = reach_for([program], library, vocabulary_of(self._archive, library))
         kept = self._large
-        if not (kept and kept[0] == version and kept[1].covers(reach)):
+        if not (kept and kept[0] == version and kept[1] | reach == kept[1]):
+            # Questions tend to come back to the same facts, so what was loaded is loaded again, while there is room.
+            if kept and kept[0] == version and kept[2].lessons.facts.height < _ROOM_FOR_MORE:
+                reach |= kept[1]
             self._large = kept = None
             self._large = kept = version, reach, self.load(ids, reach=reach)
         return kept[2]

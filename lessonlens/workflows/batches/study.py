@@ -136,16 +136,17 @@ def _checked(lens: LessonLens, item: Item) -> Item:
 def _shards(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[Shard]:
     library, listing = library_of(lens.archive), lens.archive.listing
     programs, vocabulary = [parse(item.program) for item in items if item.program], vocabulary_of(lens.archive, library)
-    calls = (call for program in programs for call in calls_of(program, library, vocabulary))
+    calls = [call for program in programs for call in calls_of(program, library, vocabulary)]
     names = {text.written for call in calls for text in call.literals() if text.parameter is Kind.NAME}
     spelled_right = sorted(name for name in names if listing.is_a_name(name))
     # Only what decides the rows, so that a run from saved programs can take over a killed one.
     asked = [replace(item, reading=None, model=None) for item in items]
     shard = Shard(asked, (), reach_for(programs, library, vocabulary), spelled_right)
+    # A rule for each student makes a fact for everyone in the class.
+    rules = library.needed(name for call in calls for name in call.predicates())
+    size = max(_LESSONS_IN_A_SHARD // (6 if any(rule.subject == "each_student" for rule in rules) else 1), 1)
     files = [(one.lesson, one.file) for one in lessons]
-    return [
-        replace(shard, lessons=files[at : at + _LESSONS_IN_A_SHARD]) for at in range(0, len(files), _LESSONS_IN_A_SHARD)
-    ]
+    return [replace(shard, lessons=files[at : at + size]) for at in range(0, len(files), size)]
 
 
 def _answer(lens: LessonLens, summary: Summary, lessons: list[Listed], out: Path, sharing: Sharing) -> None:
