@@ -55,7 +55,8 @@ def batch(
     """Answer a file of questions. Run it again to go on after an interruption."""
     from lessonlens.workflows.batches.codebook import read_codebook
     from lessonlens.workflows.batches.requests import answer_requests, holds_requests
-    from lessonlens.workflows.batches.study import Selection, run_study
+    from lessonlens.workflows.batches.selection import Selection
+    from lessonlens.workflows.batches.study import run_study
     from lessonlens.workflows.crew import Sharing
 
     if not (out or save_programs):

@@ -8,7 +8,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -26,7 +26,7 @@ from lessonlens.schema.lessons import LessonHeader
 from lessonlens.schema.vocabulary import VOCABULARY, Vocabulary, extended
 
 MOST_FACTS = 12_000_000
-_LESSONS_AT_ONCE = 125
+_LESSONS_AT_ONCE = 175
 Found = TypeVar("Found")
 _PREDICATE = pl.col("predicate")
 
@@ -80,14 +80,12 @@ class LessonSet:
 
     def _loaded(self, reach: Reach) -> tuple[pl.DataFrame, pl.DataFrame]:
         lessons, tables, rows = [], [], 0
-        # Small files keep Polars' own threads idle, so two chunks are worked on at once.
-        with (
-            ThreadPoolExecutor(min(cores(), 2)) as threads,
-            closing(
-                threads.map(partial(self._chunk, reach=reach), _stated(self.headers).iter_slices(_LESSONS_AT_ONCE))  # type: ignore[type-var]
-            ) as chunks,
-        ):
-            for measured, facts in chunks:
+        stated = _stated(self.headers).iter_slices(_LESSONS_AT_ONCE)
+        with ExitStack() as stack:
+            # Small files keep Polars' own threads idle, so two chunks are worked on at once.
+            stack.callback((threads := ThreadPoolExecutor(2)).shutdown, cancel_futures=True)
+            each = threads.map if cores() > 1 and len(self.ids) > _LESSONS_AT_ONCE else map
+            for measured, facts in each(partial(self._chunk, reach=reach), stated):
                 lessons.append(measured)
                 tables.append(facts.with_columns(pl.col("order") + rows).with_row_index("row", rows))
                 if (rows := rows + facts.height) > MOST_FACTS:

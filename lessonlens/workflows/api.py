@@ -191,7 +191,8 @@ class LessonLens:
     ) -> "Summary":
         """Asks each of the questions, given in a file or a list, of each lesson, as `lessonlens batch` does."""
         from lessonlens.workflows.batches.codebook import numbered, read_codebook
-        from lessonlens.workflows.batches.study import Selection, run_study
+        from lessonlens.workflows.batches.selection import Selection
+        from lessonlens.workflows.batches.study import run_study
         from lessonlens.workflows.crew import Sharing
 
         items = read_codebook(Path(questions)) if isinstance(questions, str | PathLike) else numbered(list(questions))

@@ -128,7 +128,7 @@ def _end_with(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):
-            threading.Event().wait(0.05)
+            threading.Event().wait(0.1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -139,10 +139,12 @@ def in_processes(lens: LessonLens, size: int) -> Iterator[Crew]:
     # Unlike multiprocessing, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
+    # It would take a model that loads for a leak, and replace the worker.
+    settings = worker_settings(max(cores() // size, 1)) | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
     start = partial(
         ProcessPoolExecutor,
         size,
-        env=worker_settings(max(cores() // size, 1)),
+        env=settings,
         initializer=_end_with,
         initargs=(os.getpid(),),
     )

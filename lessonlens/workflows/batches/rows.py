@@ -169,7 +169,8 @@ def _answered(
     total: int,
 ) -> Cells:
     number, (low, high) = float(value) if isinstance(value, int | float) else None, between or (None, None)
-    text, doubtful = None if value is None else _as_json(value), _as_json(possibly) if possibly else None
+    text = None if value is None else repr(value) if type(value) in (int, float) else _as_json(value)
+    doubtful = _as_json(possibly) if possibly else None
     return Cells("answered", text, number, support, low, high, doubtful, None, " ".join(notes) or None, reading, total)
 
 

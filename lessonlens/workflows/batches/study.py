@@ -1,8 +1,6 @@
 """A codebook of questions, asked of each of an archive's lessons."""
 
-import datetime
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,9 +11,6 @@ from lessonlens.archive.records import Event, Records
 from lessonlens.dsl.declarations import Kind
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import ProgramError, parse
-from lessonlens.linking.names import matching_names
-from lessonlens.linking.words import words
-from lessonlens.policy.wording import listed
 from lessonlens.rules.loading import library_of
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
@@ -24,6 +19,7 @@ from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.batches.codebook import Item, save_codebook
 from lessonlens.workflows.batches.results import require_writable, results_for, write_rows
 from lessonlens.workflows.batches.rows import Shard, answer_shard
+from lessonlens.workflows.batches.selection import Selection, selected
 from lessonlens.workflows.batches.sheets import SHEETS
 from lessonlens.workflows.crew import Sharing, crew_for, in_processes
 from lessonlens.workflows.loading import calls_of, reach_for, vocabulary_of
@@ -31,14 +27,6 @@ from lessonlens.workflows.loading import calls_of, reach_for, vocabulary_of
 _LESSONS_IN_A_SHARD = 350
 _PROCESSES = 2
 """By default. Each takes about 0.8 GB with its sandbox."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    classes: Sequence[str] = ()
-    teachers: Sequence[str] = ()
-    since: datetime.date | None = None
-    until: datetime.date | None = None
 
 
 @dataclass
@@ -56,10 +44,10 @@ def run_study(
 ) -> Summary:
     if programs and programs.suffix.lower() not in SHEETS:
         raise InputError(f"{programs}: programs are saved as {' or '.join(SHEETS)}")
-    lessons, undated = _selected(lens, selection)
+    lessons, undated = selected(lens, selection)
     if out:
         require_writable(out, len(items) * len(lessons))
-    summary = Summary(_with_programs(lens, items, lessons), len(lessons), undated)
+    summary = Summary(_with_programs(lens, items, selection, len(lessons)), len(lessons), undated)
     if programs:
         with results_for(programs) as saved:
             save_codebook(summary.items, saved.whole, programs.suffix.lower())
@@ -70,46 +58,16 @@ def run_study(
     return summary
 
 
-def _selected(lens: LessonLens, selection: Selection) -> tuple[list[Listed], int]:
-    lessons = list(lens.loader.chosen((), None))
-    if selection.classes:
-        classes = _meant(selection.classes, {one.class_name for one in lessons if one.class_name}, "class")
-        lessons = [one for one in lessons if one.class_name in classes]
-    if selection.teachers:
-        teachers = _meant(selection.teachers, {name for one in lessons for name in one.teachers}, "teacher")
-        lessons = [one for one in lessons if teachers.intersection(one.teachers)]
-    undated = 0
-    if selection.since or selection.until:
-        since, until = selection.since or datetime.date.min, selection.until or datetime.date.max
-        undated = sum(one.date is None for one in lessons)
-        if not (lessons := [one for one in lessons if one.date and since <= one.date <= until]):
-            raise InputError("no lesson is within those dates" + f"; {undated} have no date" * bool(undated))
-    return sorted(lessons, key=lambda one: (one.class_name or "", one.date or datetime.date.min, one.lesson)), undated
-
-
-def _meant(typed: Sequence[str], known: set[str], what: str) -> set[str]:
-    meant = set()
-    for name in typed:
-        same = [one for one in known if "".join(words(one)) == "".join(words(name))]
-        found = same or matching_names(name, known, near=False)
-        if not found:
-            raise InputError(f"no lesson has the {what} {name!r}; they have {listed(sorted(known)) or 'none'}")
-        if len(found) > 1 and not same:
-            raise InputError(f"{name!r} could be the {what} {' or '.join(sorted(found)[:10])}; give the name in full")
-        meant.update(found)
-    return meant
-
-
-def _with_programs(lens: LessonLens, items: list[Item], lessons: list[Listed]) -> list[Item]:
+def _with_programs(lens: LessonLens, items: list[Item], selection: Selection, lessons: int) -> list[Item]:
     unread = list(dict.fromkeys(item.question for item in items if not (item.program or item.reason or item.note)))
     written: dict[str, Item] = {}
     if unread:
         from lessonlens.workflows.batches.synthesis import synthesized
 
         # In a process of its own, a model gives its memory back before the lessons need it.
-        is_large = len(lessons) > _LESSONS_IN_A_SHARD and not lens.waits_on_a_server
+        is_large = lessons > _LESSONS_IN_A_SHARD and not lens.waits_on_a_server
         with in_processes(lens, 1) if is_large else crew_for(lens, Sharing(), 1, lens.waits_on_a_server) as crew:
-            found = crew.map(partial(synthesized, lessons=lessons), (Item("", question) for question in unread))
+            found = crew.map(partial(synthesized, selection=selection), unread)
             written = {item.question: item for item in progress(found, "Reading the questions", len(unread))}
     return [
         _checked(lens, item)

@@ -21,6 +21,7 @@ from lessonlens.schema.lessons import Listed
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.asking import could_be_names, tidied
 from lessonlens.workflows.batches.codebook import Item
+from lessonlens.workflows.batches.selection import Selection, selected
 
 _EACH_LESSON = re.compile(
     r"^(?:in|for|en) (?:each|every|cada) (?:lesson|lección|clase),? "
@@ -34,7 +35,8 @@ _ACROSS_LESSONS = Deferral(
 )
 
 
-def synthesized(lens: LessonLens, item: Item, lessons: Sequence[Listed]) -> Item:
+def synthesized(lens: LessonLens, question: str, selection: Selection) -> Item:
+    item, lessons = Item("", question), selected(lens, selection)[0]
     try:
         answer, model = _read(lens, _EACH_LESSON.sub("", tidied(item.question)), lessons)
     except Deferral as deferral:
