@@ -10,6 +10,8 @@ import pytest
 from builders import EXTRA, SCRIPT, TOKEN, lesson, write_facts
 from test_perception import transcript
 
+from lessonlens.schema.lessons import Lesson, LessonHeader
+
 HELP = "help_request | by students | who"
 SMALL = {"id": "small"}
 
@@ -195,3 +197,13 @@ def test_twenty_clients_get_their_own_answers_during_an_import(client, tmp_path)
 
     with ThreadPoolExecutor(20) as pool:
         assert list(pool.map(ask, [*turns] * 5)) == [*turns.values()] * 5
+
+
+def test_the_lesson_list_comes_a_page_at_a_time(empty, serve):
+    for number in range(25):
+        empty.archive.store(Lesson(LessonHeader(lesson=f"n{number:02}", date=f"2026-10-{number + 1:02}"), []), "")
+    with httpx.Client(base_url=serve(empty), headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False) as client:
+        first, second, found = (client.get("/", params=query).text for query in ({}, {"skip": 20}, {"q": "N03"}))
+    assert "1 to 20 of 25" in first and "n24" in first and "n04" not in first
+    assert "21 to 25 of 25" in second and "n04" in second and "Older" not in second
+    assert "n03" in found and "n04" not in found

@@ -23,10 +23,10 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 from rapidfuzz import process
 
-from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, bring_up_to_date, hand_over
+from lessonlens.archive.files import upgrade, whole_table, written_for_good
+from lessonlens.archive.layout import FORMAT_VERSION, OF_A_LESSON, hand_over
 from lessonlens.archive.listing import Listing, add_to_index, drop_from_index
-from lessonlens.archive.tables import from_table, parquet_of, to_table, upgraded
-from lessonlens.runtime.progress import progress
+from lessonlens.archive.tables import from_table, parquet_of, to_table
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Lesson, LessonHeader
 from lessonlens.schema.policy import Policy, parse_policy
@@ -78,7 +78,8 @@ class Archive:
             with self.connection() as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
             if version < FORMAT_VERSION:
-                self._upgrade()
+                with FileLock(self.folder / "upgrade.lock", mode=0o600), self.connection() as database:
+                    upgrade(database, self._files)
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.folder}: it can't be opened as an archive ({error})") from error
         if version > FORMAT_VERSION:
@@ -86,20 +87,6 @@ class Archive:
                 f"{self.folder}: the archive has format {version}, and this LessonLens reads up to {FORMAT_VERSION}; "
                 "upgrade LessonLens"
             )
-
-    def _upgrade(self) -> None:
-        """Files go first, one at a time, so that an interrupted upgrade goes on at the next opening."""
-        with FileLock(self.folder / "upgrade.lock", mode=0o600), self.connection() as database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version >= FORMAT_VERSION:
-                return
-            files = database.execute("SELECT file FROM lessons").fetchall() if version else []
-            for path in progress([self._files / file for (file,) in files], "Upgrading the archive"):
-                if _is_whole(path) and "actor" not in (table := pl.read_parquet(path.read_bytes())).columns:
-                    with _private(new := path.with_name("upgraded"), "wb") as out:
-                        out.write(parquet_of(upgraded(table)))
-                    new.replace(path)
-            bring_up_to_date(database)
 
     @property
     def policy(self) -> Policy:
@@ -145,7 +132,7 @@ class Archive:
             try:
                 return pl.read_parquet([(self._files / files[lesson]).read_bytes() for lesson in some], columns=columns)
             except (pl.exceptions.PolarsError, FileNotFoundError) as error:
-                which = next((lesson for lesson in some if not _is_whole(self._files / files[lesson])), some[0])
+                which = next((lesson for lesson in some if whole_table(self._files / files[lesson]) is None), some[0])
                 if (entry := self.find(which)) is None or entry.file != files[which]:
                     raise InputError(f"the lesson {which!r} has just changed; ask again") from error
                 raise DamagedError(
@@ -273,7 +260,7 @@ class Archive:
     def _new_file(self, database: sqlite3.Connection, name: str) -> Iterator[IO[bytes]]:
         # Listed first, so that a file left by a crash is removed at the next write.
         database.execute("INSERT INTO loose_files VALUES (?)", [name])
-        with _private(self._files / name, "xb") as out:
+        with written_for_good(self._files / name, "xb") as out:
             yield out
 
     def delete(self, lesson_ids: Sequence[str]) -> None:
@@ -305,22 +292,6 @@ class Archive:
                 for (file,) in database.execute("SELECT file FROM loose_files").fetchall():
                     (self._files / file).unlink(missing_ok=True)
                     database.execute("DELETE FROM loose_files WHERE file = ?", [file])
-
-
-@contextmanager
-def _private(path: Path, mode: str) -> Iterator[IO[bytes]]:
-    with open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
-        yield out
-        out.flush()
-        os.fsync(out.fileno())
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        pl.read_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, FileNotFoundError):
-        return False
-    return True
 
 
 def _own_text(path: Path) -> str:

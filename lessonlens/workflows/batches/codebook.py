@@ -117,7 +117,7 @@ def _item(table: Table, row: list[object], default_id: str, where: str) -> Item:
             reason=cast(Reason, reason) if is_deferred else None,
             note=note if is_deferred else None,
         )
-    if not re.fullmatch(r"1(\.0*)?|0?\.\d*[1-9]\d*", confidence):
+    if not 0 < (pl.Series([confidence]).cast(pl.Float64, strict=False).item() or 0) <= 1:
         raise InputError(f"{where}: the confidence {confidence!r} is not a number above 0 and up to 1")
     return Item(own_id or default_id, question or program, program, float(confidence) if is_same_program else 1)
 
