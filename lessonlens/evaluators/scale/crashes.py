@@ -84,6 +84,7 @@ class Trials:
     def fill_disk(self, change: str) -> str:
         self._end([change])
         self._reset(change)
+        LessonLens(self._archive)  # made while there is room
         room, ballast = self._chance.randrange(400_000), self._archive.with_name("ballast")
         if self._small_disk:
             ballast.write_bytes(bytes(max(shutil.disk_usage(self._small_disk).free - room // 2, 0)))
@@ -111,8 +112,6 @@ class Trials:
         """Each has loaded its code, so that the clock starts with its work."""
         if reset:
             self._reset(changes[0])
-        if largest_file is not None or self._small_disk:
-            LessonLens(self._archive)
         command = [sys.executable, "-m", __name__, str(self._archive), str(self._files), str(largest_file or -1)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         writers = [subprocess.Popen([*command, change], bufsize=0, **pipes) for change in changes]  # type: ignore[call-overload]
