@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from test_perception import ANONYMOUS, transcript
 
 from lessonlens import LessonLens, ModelSettings
+from lessonlens.affect.personalizing import example_unit
+from lessonlens.schema.teaching import Step
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(
@@ -17,6 +19,7 @@ pytestmark = pytest.mark.skipif(
 )
 expect.set_options(timeout=60_000)
 PAGES = ["/", "/lesson?id=small", "/people?id=small", "/report?id=small", "/ask", "/pinned", "/docs", "/lesson?id=no"]
+PAGES.append("/teaching")
 
 
 @pytest.fixture(scope="module")
@@ -256,3 +259,16 @@ def test_insights_confirming_rating_and_erasing(visit, cases):
     for path in ("/lesson", "/people", "/insights"):
         page.goto(f"{path}?id=triangle-proof")
         assert "Theo" not in page.content()
+
+
+def test_a_teacher_tries_the_unit_and_reviews_a_suggestion(visit, empty):
+    empty.tutor.step(Step(learner="<b>s1</b>", item=example_unit()[2], text="I hate this stupid thing"))
+    page = visit(empty)
+    page.goto("/teaching")
+    page.get_by_label("What the learner writes").fill("<i>ugh</i> this is so boring, we did it last year")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log")).to_contain_text("<i>ugh</i> this is so boring")
+    expect(page.get_by_role("log")).to_contain_text("Increase challenge")
+    page.get_by_role("button", name="Disagree").click()
+    expect(page.locator("#steps h3")).to_have_text("<b>s1</b>: provide hint Disagreed")
+    assert serious(page) == []

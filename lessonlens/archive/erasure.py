@@ -10,6 +10,8 @@ _WITH_WORDS = {
     "pins": ("question", "program"),
     "opt_outs": ("name",),
     "decisions": ("person",),
+    "steps": ("learner",),
+    "scores": ("learner",),
     "audit": ("question", "program"),
 }
 _LABELS = {"audit": ("lesson",), "aggregates": ("lesson", "class"), "exchanges": ("class",), "opt_outs": ("class",)}
@@ -41,11 +43,11 @@ def mentions(archive: Archive, scrub: Scrub) -> dict[str, list[dict[str, Any]]]:
 
 
 def erase_mentions(archive: Archive, scrub: Scrub) -> None:
-    """A chat or a pin about the student goes. The audit log keeps its entries, without the name."""
+    """A chat, a pin or a teaching step about the student goes. The audit log keeps its entries, without the name."""
     with archive.connection() as database:
         _register(database, scrub)
         database.execute("BEGIN IMMEDIATE")
-        for table in ("exchanges", "pins"):
+        for table in ("exchanges", "pins", "steps", "scores"):
             database.execute(f"DELETE FROM {table} WHERE {_holds_it(table, _WITH_WORDS[table])}")
         for table, columns in (("audit", _WITH_WORDS["audit"]), *_LABELS.items()):
             changes = ", ".join(f"{column} = {_cell(table, column)}" for column in columns)

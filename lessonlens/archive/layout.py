@@ -59,6 +59,14 @@ CREATE TABLE IF NOT EXISTS predicates (
 CREATE TABLE IF NOT EXISTS origins (lesson TEXT PRIMARY KEY, origin TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS origins_by_place ON origins (origin);
 CREATE TABLE IF NOT EXISTS unsettled (lesson TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS steps (
+    learner TEXT NOT NULL, item TEXT NOT NULL, condition TEXT NOT NULL, state TEXT NOT NULL, probability REAL NOT NULL,
+    gate TEXT NOT NULL, action TEXT, rule TEXT, shown TEXT NOT NULL, why TEXT NOT NULL, did TEXT, seconds REAL,
+    agreed INTEGER, time REAL NOT NULL, id INTEGER PRIMARY KEY AUTOINCREMENT
+);
+CREATE INDEX IF NOT EXISTS steps_by_learner ON steps (learner, id);
+CREATE INDEX IF NOT EXISTS steps_by_age ON steps (time);
+CREATE TABLE IF NOT EXISTS scores (learner TEXT PRIMARY KEY, pre REAL, post REAL, time REAL NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 """
 

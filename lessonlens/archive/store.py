@@ -93,10 +93,14 @@ class Archive:
         """Read afresh, so that an edit holds at once. A file with a mistake stops everything."""
         return _policy(_own_text(self.policy_file) if self.policy_file.exists() else "", self.policy_file)
 
-    def rule_files(self) -> tuple[tuple[str, str], ...]:
-        paths = sorted(self.rules_folder.glob("[!.]*.rules*"))
+    def rule_files(self, folder: str = "") -> tuple[tuple[str, str], ...]:
+        paths = sorted((self.rules_folder / folder).glob("[!.]*.rules*"))
         # Notepad adds ".txt".
-        return tuple((f"rules/{p.name}", _own_text(p)) for p in paths if p.name.endswith((".rules", ".rules.txt")))
+        return tuple(
+            (p.relative_to(self.folder).as_posix(), _own_text(p))
+            for p in paths
+            if p.name.endswith((".rules", ".rules.txt"))
+        )
 
     def own_files(self) -> list[tuple[str, str]]:
         return [*self.rule_files(), *((p.name, _own_text(p)) for p in [self.policy_file] if p.exists())]
@@ -235,12 +239,13 @@ class Archive:
         self._drop_copies("lesson = ?", [self.entry(lesson_id).header.lesson])
 
     def expire(self) -> None:
-        """Drops the copies and the audit entries that are past the policy's age, and any file that a crash left."""
+        """Drops the copies and the logs' entries that are past the policy's age, and any file that a crash left."""
         days = self.policy.retention
         oldest, oldest_entry = ([time.time() - age * _DAY] for age in (days.recording_days, days.audit_days))
         with self.connection() as database:
-            if database.execute("SELECT 1 FROM audit WHERE time < ?", oldest_entry).fetchone():
-                database.execute("DELETE FROM audit WHERE time < ?", oldest_entry)
+            for log in ("audit", "steps", "scores"):
+                if database.execute(f"SELECT 1 FROM {log} WHERE time < ?", oldest_entry).fetchone():
+                    database.execute(f"DELETE FROM {log} WHERE time < ?", oldest_entry)
             is_due = database.execute("SELECT 1 FROM recordings WHERE made < ?", oldest).fetchone()
             has_loose_files = database.execute("SELECT 1 FROM loose_files").fetchone()
         if is_due:

@@ -51,6 +51,12 @@ def _with_query_columns(table: pl.DataFrame, rests: list[dict[str, Any]]) -> pl.
             pl.Series(name, [rest["provenance"][name] for rest in rests], pl.String)
             for name in ("modality", "detector")
         ),
+        pl.Series(
+            "number",
+            [value if type(value := rest.get("value")) in (int, float) else None for rest in rests],
+            pl.Float64,
+            strict=False,
+        ),
         actor=actor,
         addressee=pl.col("args").list.get(1, null_on_oob=True),
         words=pl.coalesce(pl.when(actor == ERASED).then(stated), pl.col("text").str.count_matches(r"\S*\w\S*")),

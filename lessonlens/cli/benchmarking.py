@@ -43,5 +43,5 @@ def crashes(
     from lessonlens.evaluators.scale.crashes import Trials, run_trials
 
     with tempfile.TemporaryDirectory() as folder:
-        for kind, outcomes in run_trials(Trials(Path(folder), seed, small_disk), times).items():
+        for kind, outcomes in run_trials(Trials(Path(folder), seed, small_disk), times):
             say(f"{kind} {json.dumps(outcomes)}")

@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from lessonlens.cli import batches, benchmarking, evaluating, governance, lessons, models, questions, serving
+from lessonlens.cli import (
+    affect_models,
+    batches,
+    benchmarking,
+    evaluating,
+    governance,
+    lessons,
+    models,
+    questions,
+    serving,
+    teaching,
+)
 from lessonlens.cli.display import say
 from lessonlens.cli.options import ArchiveOption
 from lessonlens.runtime.processors import collect_garbage_seldom
@@ -18,10 +29,13 @@ app.add_typer(serving.app)
 app.add_typer(lessons.app)
 app.add_typer(questions.app)
 app.add_typer(batches.app)
+app.add_typer(teaching.app)
 app.add_typer(governance.app)
 app.add_typer(evaluating.app)
-app.add_typer(models.train, name="train")
+models.train.add_typer(affect_models.train)
+models.measure.add_typer(affect_models.measure)
 models.measure.add_typer(benchmarking.app)
+app.add_typer(models.train, name="train")
 app.add_typer(models.measure, name="measure")
 
 

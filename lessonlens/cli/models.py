@@ -20,7 +20,7 @@ SetOption = Annotated[str, typer.Option("--set", help="A bundled question set.")
 HoldOutOption = Annotated[
     str, typer.Option(help="Keep back the lessons whose path holds one of these texts, such as teachers' names: A,B.")
 ]
-_CHECKPOINTS = user_cache_path("lessonlens") / "checkpoints"
+CHECKPOINTS = user_cache_path("lessonlens") / "checkpoints"
 _BASE = "google/flan-t5-base"
 # Examples that take each about the same time to train on.
 _BASES = {_BASE: 3200, "HuggingFaceTB/SmolLM2-135M": 3200, "HuggingFaceTB/SmolLM2-360M": 1200}
@@ -36,7 +36,7 @@ def synthesizer(out: OutOption, examples: Annotated[int, typer.Option(min=100)] 
     from lessonlens.agent.training.train import train_synthesizer
     from lessonlens.evaluators.calibration import calibrate
 
-    train_synthesizer(_BASE, out, _CHECKPOINTS, examples)
+    train_synthesizer(_BASE, out, CHECKPOINTS, examples)
     say(str(calibrate(out)))
 
 
@@ -63,7 +63,7 @@ def detector(
     from lessonlens.perception.training.train import train_detector
 
     corpus = build_corpus(lessons, _listed(hold_out), uptake, bridge)
-    say(json.dumps(train_detector(corpus, Recipe(epochs), out, _CHECKPOINTS)["held_out"], indent=1))
+    say(json.dumps(train_detector(corpus, Recipe(epochs), out, CHECKPOINTS)["held_out"], indent=1))
 
 
 def _listed(texts: str) -> list[str]:

@@ -46,6 +46,7 @@ AMOUNT = Choice("amount", {"count": "number", "time": "time", "words": "words"})
 SETTING = Choice("setting", {word: word for word in ("activity", "group", "lesson")})
 SPLIT_BY = Choice("split", {"student": "student", "role": "side (teacher or students)", **SETTING.readings})
 ACROSS = Choice("across", {word: word for word in ("class", "teacher", "day", "week", "month")})
+VALUE = Choice("value", {"value": "value"})
 COMPARISON = Choice(
     "comparison",
     {word: word.replace("_", " ") for word in ("more_than", "at_least", "less_than", "at_most", "exactly")},

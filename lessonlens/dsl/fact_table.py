@@ -18,7 +18,7 @@ _ALWAYS = (
     *("id", "lesson", "rank", "predicate", "person", "role", "start", "end", "at", "until", "language"),
     *("text", "turn_text", "confidence", "kind_confidence"),
 )
-_PROVENANCE = ("family", "modality", "detector")
+_AS_STORED = ("family", "modality", "detector", "number")
 _STORED = (
     *("lesson", "id", "family", "predicate", "actor", "addressee", "unnamed", "start", "end", "turn", "last_turn"),
     *("language", "text", "words", "confidence", "kind_confidence", "modality"),
@@ -28,7 +28,7 @@ _OfTurn = Callable[[str, str | pl.Expr], pl.Expr]
 
 
 def stored_columns(columns: Collection[str] | None) -> list[str]:
-    return [*_STORED, *["detector"] * (columns is None or "detector" in columns)]
+    return [*_STORED, *(name for name in ("detector", "number") if columns is None or name in columns)]
 
 
 def fact_table(
@@ -184,7 +184,7 @@ def _optional(
             pl.when(_PREDICATE.is_in(QUESTIONS)).then(pl.lit("question", pl.Categorical)).otherwise(_PREDICATE)
         ),
         "ends_turn": lambda: _where(facts, _PREDICATE.is_in(QUESTIONS), _ends_its_turn()).fill_null(True),
-        **{name: partial(pl.col, name) for name in _PROVENANCE},
+        **{name: partial(pl.col, name) for name in _AS_STORED},
         "addressed": lambda: addressed,
         "recipient": lambda: recipient("person"),
         "recipient_role": lambda: recipient("role"),

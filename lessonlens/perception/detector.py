@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +10,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from lessonlens.perception.acts import HEADS, OUTPUTS, Utterance, columns
 from lessonlens.perception.windows import Encoded, Window, encode, windows
-from lessonlens.runtime.adapters import with_adapter
 from lessonlens.runtime.compiling import compiled_folder, session
 from lessonlens.runtime.hub import model_folder
 from lessonlens.runtime.probabilities import softmax
@@ -32,7 +29,6 @@ Chances = dict[str, Array]
 """For each head, a row for each sentence and a column for each label."""
 _LAYOUT = 2
 _MOST_THREADS = 8
-_FIRST_POSITION = 2  # the base model keeps the first two for padding
 
 
 class Network:
@@ -95,21 +91,10 @@ def default_detector() -> Detector:
 
 
 def _compile(folder: Path, weights_folder: Path) -> None:
-    from lessonlens.runtime.onnx_bert import BertGraph
+    from lessonlens.runtime.onnx_bert import tuned_roberta
 
-    base = model_folder(BASE)
-    weights = {
-        name.replace("roberta.", "encoder.", 1): weight
-        for name, weight in load_file(base / "model.safetensors").items()
-    }
-    weights = with_adapter(weights, weights_folder / ADAPTER)
-    graph = BertGraph(weights, json.loads((base / "config.json").read_text(encoding="utf-8")))
-    states = graph.encoder("x", "encoder.", coarse=True)
-    graph.op("Add", graph.op("MatMul", states, weights["heads.weight"].T), weights["heads.bias"], name="outputs")
-    graph.save(["x"], ["outputs"], folder / "encoder.onnx")
-    graph.save_embeddings("encoder.", _FIRST_POSITION, folder)
+    weights = tuned_roberta(model_folder(BASE), weights_folder / ADAPTER, folder, coarse=True)
     np.save(folder / "features.npy", weights["features.weight"].T)
-    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")
 
 
 if __name__ == "__main__":

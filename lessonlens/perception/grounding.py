@@ -8,6 +8,7 @@ from itertools import islice
 from lessonlens.perception.activities import activities
 from lessonlens.perception.languages import sentence_languages, turn_language
 from lessonlens.perception.sightings import sightings, with_seats_named
+from lessonlens.perception.sounding import sounds
 from lessonlens.perception.source import Source
 from lessonlens.perception.speakers import Attendance
 from lessonlens.perception.speech import Fields, hear, provenance, spoken
@@ -37,6 +38,9 @@ def perceive(source: Source, lesson_id: str) -> tuple[Lesson, list[str]]:
     if carries.words:
         _tag_languages(facts, turns, people)
     facts += sightings(source, attendance)
+    if carries.words and has_teacher:
+        tones, unread = sounds(source, turns, {f["turn"]: f["language"] for f in facts if f["predicate"] == "turn"})
+        facts, misses = facts + tones, misses | unread
     looked_for = [predicate for findings in source.findings for predicate in findings.predicates]
     header = LessonHeader(
         lesson=lesson_id,

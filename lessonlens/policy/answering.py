@@ -18,6 +18,7 @@ from lessonlens.policy.evidence import derivations, evidence, rows_of, stored_ro
 from lessonlens.policy.findings import Deferred, Finding, Findings, find
 from lessonlens.policy.gate import Hypothesis, Thresholds, decide
 from lessonlens.policy.ideas import ideas
+from lessonlens.policy.judgements import NOT_AN_ALERT, judges, nameless, tells_people_apart, through_alerts
 from lessonlens.policy.nearest import untimed
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.refusals import REFUSALS, is_forbidden
@@ -54,6 +55,8 @@ class Answering:
             return REFUSALS[call.reason.name]
         if any(is_forbidden(name, self.reasoner.policy) for name in library.behind(call.predicates())):
             return REFUSALS["policy"]
+        if judges(call, library) and tells_people_apart(call, library):
+            return NOT_AN_ALERT if (guarded := through_alerts(program)) == program else self.findings(guarded)
         return self._find(call)
 
     def _spelled_out(self, program: Program) -> Program:
@@ -73,6 +76,7 @@ class Answering:
         match found.by_part[part]:
             case Finding() as finding:
                 answer = self._answered(program, found, finding, part)
+                answer = nameless(answer) if judges(found.call, self.reasoner.library) else answer
                 return [Hypothesis(answer, probability, least_support=finding.least_support)]
             case Deferred() as deferred:
                 return [Hypothesis(self._deferred(program, found, deferred, part), probability)]

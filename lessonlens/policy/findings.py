@@ -25,6 +25,7 @@ from lessonlens.policy import seen
 from lessonlens.policy.caveats import reads_words, rests_on_the_class_list
 from lessonlens.policy.circumstances import Circumstances, Grounds, grounds, sources
 from lessonlens.policy.evidence import NO_ROWS, stored_rows
+from lessonlens.policy.judgements import judges
 from lessonlens.policy.qualifying import Qualifications, qualified
 from lessonlens.policy.reasoning import Reasoner
 from lessonlens.policy.support import Firmness, firmness, widened
@@ -85,7 +86,7 @@ def find(call: Call, reasoner: Reasoner) -> Findings:
         withheld(rules, bindings, reasoner),
     )
     counts, values_of = _counts(outcome, evidence), _values(outcome, call)
-    shown = _shown(call, lessons, outcome)
+    shown = _shown(call, lessons, outcome, judges(call, reasoner.library))
     left_out = () if lessons.apart else tuple((lesson, why) for lesson, (_, why) in bindings.left_out.items())
 
     def of_part(part: int) -> Finding | Deferred | SeveralMeanings:
@@ -144,7 +145,7 @@ def _values(outcome: Outcome, call: Call) -> Callable[[int, int], list[Any]]:
     return lambda part, more: [of_case.get(part * CASES_OF_A_PART + sample, empty) for sample in range(more + 1)]
 
 
-def _shown(call: Call, lessons: LessonSet, outcome: Outcome) -> Callable[[int, Any], Any]:
+def _shown(call: Call, lessons: LessonSet, outcome: Outcome, is_nameless: bool) -> Callable[[int, Any], Any]:
     """From a part and its value as it was computed, to the value of its answer."""
     match call.type.kind:
         case Kind.NUMBER:
@@ -156,7 +157,7 @@ def _shown(call: Call, lessons: LessonSet, outcome: Outcome) -> Callable[[int, A
         case Kind.NAMES if call.operator.is_superlative:
             return lambda _, names: names or None
         case Kind.FACTS if outcome:
-            moments = _moments(outcome["values"].filter(pl.col("case") % CASES_OF_A_PART == 0), lessons)
+            moments = _moments(outcome["values"].filter(pl.col("case") % CASES_OF_A_PART == 0), lessons, is_nameless)
             return lambda part, _: moments.get(part, [])
     return lambda _, value: value
 
@@ -165,9 +166,9 @@ def _plain(number: float) -> float:
     return int(number) if number.is_integer() else round(number, 6)
 
 
-def _moments(standing: pl.DataFrame, lessons: LessonSet) -> dict[int, list[dict[str, Any]]]:
+def _moments(standing: pl.DataFrame, lessons: LessonSet, is_nameless: bool) -> dict[int, list[dict[str, Any]]]:
     facts = lessons.facts.select(*_MOMENT, "id", text="turn_text", value="text")[standing["key"].explode().drop_nulls()]
-    rows, found = facts.iter_rows(named=True), {}
+    rows, found = (facts.with_columns(speaker=None) if is_nameless else facts).iter_rows(named=True), {}
     for case, size in standing.select("case", pl.col("key").list.len()).iter_rows():
         moments: dict[object, dict[str, Any]] = {}
         for moment in islice(rows, size):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from lessonlens.dsl.checker import Call
 from lessonlens.dsl.declarations import Kind
-from lessonlens.policy import seen
+from lessonlens.policy import judgements, seen
 from lessonlens.policy.cautions import WEAK
 from lessonlens.policy.caveats import caveats
 from lessonlens.policy.circumstances import Circumstances, Grounds, Sources
@@ -13,7 +13,7 @@ from lessonlens.policy.withholding import Withheld, speaks_of_absence
 from lessonlens.policy.wording import listed
 from lessonlens.rules.statements import Rule
 from lessonlens.schema.answers import Deferral
-from lessonlens.schema.vocabulary import POSTURES
+from lessonlens.schema.vocabulary import POSTURES, SOUNDS
 
 _IF_SOME_ARE_WITHHELD = 0.65
 _NEARLY_ALL = 0.9
@@ -37,6 +37,9 @@ def qualified(
         return deferral
     found.add_withheld(given.withheld, rules, reasoner)
     found.add_recordings(reads, given.sources, given.grounds)
+    if reads.intersection(SOUNDS):
+        found.notes.append(judgements.CAVEAT)
+        found.most = min(found.most, judgements.MOST_SUPPORT)
     found.add_doubts(given.grounds, reasoner)
     found.add_unobserved(rules, given.sources, reasoner)
     return found

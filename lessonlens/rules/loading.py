@@ -16,7 +16,9 @@ from lessonlens.schema.errors import InputError
 from lessonlens.schema.vocabulary import VOCABULARY, Predicate, Vocabulary, extended
 
 BUILT_IN = Path(__file__).with_name("library")
-_ORDER = ("difficulty", "participation", "coaching", "collaboration", "summary")
+_ORDER = ("difficulty", "participation", "coaching", "collaboration", "affect", "summary")
+_Files = tuple[tuple[str, str], ...]
+"""Each one's name and text."""
 _GIVES = {"try": Kind.TRUTH, "line": None}
 
 
@@ -59,12 +61,22 @@ def built_in_names() -> set[str]:
 
 
 @lru_cache(maxsize=8)
-def load_library(own_files: tuple[tuple[str, str], ...] = (), never: tuple[str, ...] = ()) -> Library:
+def load_library(own_files: _Files = (), never: tuple[str, ...] = ()) -> Library:
+    built_in = tuple((path.name, path.read_text(encoding="utf-8")) for path in built_in_files())
+    library = library_from(built_in, own_files, never)
+    for rule in (rule for rule in library.rules.values() if rule.suggests):
+        raise InputError(f"{rule.place}: a rule that `suggests` goes in the folder rules/teaching")
+    return library
+
+
+def library_from(
+    built_in: _Files, own_files: _Files, never: tuple[str, ...] = (), inputs: Iterable[str] = ()
+) -> Library:
     """A school's rule or question replaces a built-in one of the same name. `never` is the policy's."""
     rules: dict[str, Rule] = {}
     questions: dict[str, Question] = {}
     asked: list[Wordings] = []
-    for files in ([(path.name, path.read_text(encoding="utf-8")) for path in built_in_files()], own_files):
+    for files in (built_in, own_files):
         places: dict[str, str] = {}
         for item in (item for file, text in files for item in read_rules(text, file)):
             if isinstance(item, Wordings):
@@ -80,7 +92,7 @@ def load_library(own_files: tuple[tuple[str, str], ...] = (), never: tuple[str, 
                 questions[item.name] = item
     for rule in rules.values():
         rule.clauses += [_policy_clause(condition) for condition in never if rule.of("alert")]
-    vocabulary = {**extended(name for rule in rules.values() for name in rule.uses)}
+    vocabulary = {**extended([*inputs, *(name for rule in rules.values() for name in rule.uses)])}
     vocabulary |= {name: _predicate(rule) for name, rule in rules.items()}
     calls = {
         (rule.name, clause): _checked(rule.program(clause), clause, {**extended([FOUND]), **vocabulary})
@@ -139,6 +151,8 @@ def _check_the_rest(library: Library) -> None:
     for rule in library.rules.values():
         if not rule.of("when", "also"):
             raise InputError(f"{rule.place}: the rule needs a `when` or an `also`")
+        if rule.suggests and not rule.because:
+            raise InputError(f"{rule.place}: a rule that `suggests` needs a `because`")
         for clause in rule.of("alert"):
             shown = library.needed(library.calls[rule.name, clause].predicates())
             if any(other.of("alert") or other.is_recommendation for other in shown):

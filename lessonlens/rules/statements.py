@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from lessonlens.dsl.syntax import Pipeline, Program, ProgramError, Statement, Word, parse_statements
 from lessonlens.schema.errors import InputError
+from lessonlens.schema.teaching import ACTIONS
 
 # What follows each keyword: a name, strings, and a program after a colon. A "?" marks a part that can be left out.
 _SHAPES = {
@@ -17,6 +18,9 @@ _SHAPES = {
     "for": "name",
     "alert": "program",
     "recommendation": "",
+    "suggests": "name",
+    "overrides": "name",
+    "because": "text",
     "when": "program",
     "also": "program",
     "unless": "program",
@@ -53,6 +57,10 @@ class Rule:
     subject: str | None = None
     is_recommendation: bool = False
     clauses: list[Clause] = field(default_factory=list)
+    suggests: str | None = None
+    """A teaching rule's action."""
+    overrides: list[str] = field(default_factory=list)
+    because: str = ""
 
     @property
     def version(self) -> str:
@@ -125,6 +133,14 @@ def _add(rule: Rule, statement: Statement, place: str) -> None:
             rule.uses.append(statement.name)
         case "recommendation":
             rule.is_recommendation = True
+        case "suggests" if statement.name in ACTIONS:
+            rule.suggests = statement.name
+        case "suggests":
+            raise InputError(f"{place}: `suggests` takes one of {', '.join(ACTIONS)}")
+        case "overrides":
+            rule.overrides.append(statement.name)
+        case "because":
+            rule.because = " ".join(statement.texts)
         case "for" if statement.name in _SUBJECTS:
             rule.subject = statement.name
         case "for":

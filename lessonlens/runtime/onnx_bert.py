@@ -1,10 +1,16 @@
 """Writes an encoder of the BERT family as an ONNX graph, from its summed embeddings `x` to its last states."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
+from lessonlens.runtime.adapters import Weights, with_adapter
 from lessonlens.runtime.onnx_graph import Graph
+
+_FIRST_POSITION = 2  # RoBERTa keeps the first two for padding
 
 
 class BertGraph(Graph):
@@ -48,3 +54,18 @@ class BertGraph(Graph):
         )
         np.save(folder / "words.npy", words.astype(np.float16))
         np.save(folder / "positions.npy", positions[first_position:] + kinds[0])
+
+
+def tuned_roberta(base: Path, adapter: Path, folder: Path, coarse: bool) -> Weights:
+    """Writes it to a folder, with its heads applied to each token, for one text at a time."""
+    stored = load_file(base / "model.safetensors")
+    weights = with_adapter(
+        {name.replace("roberta.", "encoder.", 1): weight for name, weight in stored.items()}, adapter
+    )
+    graph = BertGraph(weights, json.loads((base / "config.json").read_text(encoding="utf-8")))
+    states = graph.encoder("x", "encoder.", coarse)
+    graph.op("Add", graph.op("MatMul", states, weights["heads.weight"].T), weights["heads.bias"], name="outputs")
+    graph.save(["x"], ["outputs"], folder / "encoder.onnx")
+    graph.save_embeddings("encoder.", _FIRST_POSITION, folder)
+    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")
+    return weights

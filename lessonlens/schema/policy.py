@@ -1,10 +1,11 @@
 """A school's policy. policy.toml holds the defaults, and says what each value means."""
 
+import datetime
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.facts import Probability
@@ -56,6 +57,28 @@ class _Retention(_Section):
     audit_days: Days
 
 
+class _Consent(_Section):
+    recorded_by: str = Field(min_length=1)
+    date: datetime.date
+    learners: list[str] = Field(min_length=1)
+
+
+class _Affect(_Section):
+    least_probability: Probability
+    most_entropy: Probability
+    fallback_from: Probability
+    steady_after: int = Field(ge=1)
+    voice: bool
+    face: bool
+    consent: _Consent | None = None
+
+    @model_validator(mode="after")
+    def _has_consent(self) -> Self:
+        if (self.voice or self.face) and not self.consent:
+            raise ValueError("voice and face need [affect.consent], with recorded_by, date and learners")
+        return self
+
+
 class Policy(_Section):
     answers: _Answers
     alerts: _Alerts
@@ -65,6 +88,7 @@ class Policy(_Section):
     tested: dict[str, list[str]]
     refused: _Refused
     retention: _Retention
+    affect: _Affect
 
 
 def parse_policy(text: str, where: object = "the policy") -> Policy:

@@ -27,6 +27,12 @@ class Predicate:
 Vocabulary = Mapping[str, Predicate]
 QUESTIONS = ("open_question", "closed_question")
 POSTURES = ("hand_raise", "gaze_target", "mutual_orientation")
+SOUNDS = {f"sounds_{state}": state for state in ("bored", "confused", "engaged", "frustrated", "happy")}
+"""Judgements. They are shown for the class, and reach a student's name only through an alert."""
+_ALSO_CALLED = {
+    "frustrated": ("frustrated", "seem frustrated", "get frustrated", "got frustrated", "sign of frustration"),
+    "bored": ("boredom", "seem bored"),
+}
 
 # fmt: off
 _BUILT_IN = [
@@ -63,6 +69,10 @@ _BUILT_IN = [
     Predicate("explanation", "UTTER", "student", "explanations", "Giving reasons or evidence"),
     Predicate("help_request", "UTTER", "student", "help requests", "Asking for help, or saying that one is stuck"),
     Predicate("failed_attempt", "EVENT", "student", "failed attempts", "A wrong or abandoned answer"),
+    *(Predicate(name, "OBS", "student", f"turns that sound {state}",
+                f"Words that a classifier reads as {state}; never a claim about what somebody felt",
+                phrases=(f"sound {state}", *_ALSO_CALLED.get(state, ())),
+                recorded_by="an English transcript with a known teacher") for name, state in SOUNDS.items()),
     Predicate("hand_raise", "EVENT", "student", "hand raises", "A raised hand", recorded_by="a video"),
     Predicate("gaze_target", "OBS", None, "gaze observations", "Where a head was turned; never a claim about attention",
               recorded_by="a video"),

@@ -17,7 +17,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi.telemetry import TelemetryConfig
 
 from lessonlens.schema.errors import InputError, ModelError
-from lessonlens.web import api_governance, api_lessons, api_questions, api_recordings, pages
+from lessonlens.web import api_governance, api_lessons, api_questions, api_recordings, api_teaching, pages
 from lessonlens.web.imports import Imports
 from lessonlens.web.presenting import for_the_page
 from lessonlens.web.security import Guard
@@ -47,7 +47,7 @@ def create_app(lens: LessonLens, token: str) -> FastAPI:
         dependencies=[bearer],
     )
     app.state.lens, app.state.imports = lens, Imports(lens)
-    for module in (api_questions, api_lessons, api_recordings, api_governance, pages):
+    for module in (api_questions, api_lessons, api_recordings, api_governance, api_teaching, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token)

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from lessonlens.affect.personalizing import example_unit
 from lessonlens.archive.notes import Notes
 from lessonlens.archive.records import Records
 from lessonlens.perception.readers import READERS
@@ -31,11 +32,13 @@ from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.conversation import Conversation, answer_of, rerun
 from lessonlens.workflows.correcting import Draft, markable, stored_overrides, stored_source
 from lessonlens.workflows.overview import Figure, figures, insights, suggestions
+from lessonlens.workflows.teaching.report import report as teaching_report
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 _LESSONS_LISTED = 20
 _LESSONS_FOR_CLASSES = 100
 _LESSONS_FOR_A_PIN = 30
+_STEPS_LISTED = 100
 _LESSONS_FOR_SUGGESTIONS = 500
 _LIMITS = {"recordings": EXTENSIONS, "recordingBytes": MAX_RECORDING_BYTES, "fileBytes": MAX_FILE_BYTES}
 
@@ -209,6 +212,14 @@ def pinned(lens: Lens) -> HTMLResponse:
         for pin in Notes(lens.archive).pins()
     ]
     return page("pinned", lens, pins=answers, most=_LESSONS_FOR_A_PIN)
+
+
+@router.get("/teaching")
+def teaching(lens: Lens, item: str = "") -> HTMLResponse:
+    unit, steps = example_unit(), lens.tutor.log.newest(_STEPS_LISTED)
+    chosen = next((one for one in unit if one.id == item), unit[0])
+    logged = [step for step in steps if step.condition not in ("trial", "control")]
+    return page("teaching", lens, unit=unit, item=chosen, steps=logged, report=teaching_report(lens.tutor.log))
 
 
 @router.get("/docs")

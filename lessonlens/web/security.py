@@ -14,6 +14,7 @@ from lessonlens.perception.readers.files import MAX_FILE_BYTES
 from lessonlens.perception.recordings.kinds import MAX_RECORDING_BYTES, is_a_recording
 
 MAX_JSON_BYTES = 2**18
+_WITH_VOICE_AND_FACE = 2**23
 _UPLOADS = ("/api/imports", "/api/lesson/roster")
 _LOOPBACK = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -79,6 +80,8 @@ class Guard:
 def _limit(request: Request) -> int:
     if request.scope["path"] == _UPLOADS[0] and is_a_recording(Path(request.query_params.get("name", ""))):
         return MAX_RECORDING_BYTES
+    if request.scope["path"] == "/api/teaching/steps":
+        return _WITH_VOICE_AND_FACE
     return MAX_FILE_BYTES if request.scope["path"] in _UPLOADS else MAX_JSON_BYTES
 
 

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from lessonlens.schema.facts import COUNTS_FROM, OPTED_OUT, Fact
 from lessonlens.schema.lessons import Lesson
+from lessonlens.schema.vocabulary import SOUNDS
 
 MOMENTS = ("help_request", "explanation", "praise", "failed_attempt", "hand_raise")
 _SIGHTS = ("hand_raise", "board_text")
@@ -52,7 +53,11 @@ def timeline(lesson: Lesson) -> Timeline:
     ordered = list(lines.values())
     seconds = _place(ordered)
     for fact in sorted(lesson.facts, key=lambda fact: fact.confidence):
-        if fact.predicate not in ("turn", "activity") and fact.turn in lines and fact.confidence >= _SHOWN_FROM:
+        if (
+            fact.predicate not in ("turn", "activity", *SOUNDS)
+            and fact.turn in lines
+            and fact.confidence >= _SHOWN_FROM
+        ):
             lines[fact.turn].acts[fact.predicate] = fact
     spans = []
     for fact in (fact for fact in lesson.facts if fact.predicate == "activity" and fact.confidence >= COUNTS_FROM):

@@ -1,22 +1,26 @@
 """The Python API."""
 
 import datetime
+import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pydantic import ValidationError
+
 from lessonlens.agent.settings import ModelSettings
 from lessonlens.archive.records import Records
 from lessonlens.archive.store import Archive
 from lessonlens.schema.answers import Answer
-from lessonlens.schema.errors import InputError
+from lessonlens.schema.errors import InputError, first_problem
 from lessonlens.schema.facts import Role
 from lessonlens.schema.lessons import Lesson, LessonHeader
-from lessonlens.workflows.retention import expire
+from lessonlens.schema.teaching import Affect
+from lessonlens.workflows.retention import expire, finish_opt_outs
 
 if TYPE_CHECKING:
     from lessonlens.agent.backends.interface import Backend
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from lessonlens.workflows.erasing import Erased
     from lessonlens.workflows.loading import Loader
     from lessonlens.workflows.placing import Imported
+    from lessonlens.workflows.teaching.tutor import Tutor
 
 AnyPath = str | PathLike[str]
 
@@ -37,7 +42,9 @@ class LessonLens:
         self.archive = Archive(None if archive is None else Path(archive))
         self.model = model or ModelSettings()
         self._one_question = threading.Lock()
-        self.expire()
+        # On a full disk there is still reading to be done, and the next opening tries again.
+        with suppress(OSError, sqlite3.OperationalError):
+            self.expire()
 
     def expire(self) -> None:
         """Applies the policy's retention periods. Opening an archive does this, and a server does it each minute."""
@@ -97,6 +104,7 @@ class LessonLens:
         return [entry.header for entry in self.archive.entries()]
 
     def facts(self, lesson: str) -> Lesson:
+        finish_opt_outs(self.archive, [lesson])
         return self.archive.lesson(lesson)
 
     def correct_speakers(
@@ -199,6 +207,21 @@ class LessonLens:
         out_file, programs_file = (None if path is None else Path(path) for path in (out, save_programs))
         selection = Selection(classes, teachers, since, until)
         return run_study(self, items, selection, out_file, programs_file, Sharing(jobs, ray))
+
+    def affect(self, text: str, explain: bool = False, **situation: Any) -> Affect:
+        """A message's state and suggestions. It takes the other fields of a line of `lessonlens affect`."""
+        from lessonlens.workflows.teaching.messages import Message, read_message
+
+        try:
+            return read_message(self.tutor, Message(text=text, **situation), explain)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from error
+
+    @cached_property
+    def tutor(self) -> "Tutor":
+        from lessonlens.workflows.teaching.tutor import Tutor
+
+        return Tutor(self.archive, self.sandbox)
 
     @cached_property
     def sandbox(self) -> "Sandbox":

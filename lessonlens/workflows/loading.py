@@ -16,6 +16,7 @@ from lessonlens.sandbox.supervisor import Sandbox
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Listed
 from lessonlens.schema.vocabulary import Vocabulary, extended
+from lessonlens.workflows.retention import finish_opt_outs
 
 _LOADED_WHOLE = 100
 _ROOM_FOR_MORE = 6_000_000
@@ -37,6 +38,7 @@ class Loader:
 
     def chosen(self, scope: Sequence[str], lesson: str | None) -> Sequence[Listed]:
         listing = self._archive.listing
+        finish_opt_outs(self._archive, None if scope or lesson is None else [lesson])
         own = [] if lesson is None else listing.with_ids([self._archive.entry(lesson).header.lesson])
         if not (own or listing.count()):
             raise InputError("the archive has no lessons; add one with `lessonlens import FILE`")

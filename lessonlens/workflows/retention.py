@@ -1,7 +1,7 @@
 """Facts expire if the school says so. A lesson's class-level figures stay."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -33,13 +33,18 @@ def aggregate(asker: "Asker", header: LessonHeader) -> Aggregate:
     return Aggregate(header.lesson, header.class_name, str(header.date or "") or None, figures)
 
 
-def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
-    archive.expire()
-    if Notes(archive).unsettled():
+def finish_opt_outs(archive: Archive, lessons: Collection[str] | None = None) -> None:
+    """A crash or a full disk can leave a lesson short of its class's opt-outs. It is not read until that is mended."""
+    if (unsettled := set(Notes(archive).unsettled())) and (lessons is None or not unsettled.isdisjoint(lessons)):
         from lessonlens.workflows.correcting import correcting, settle
 
         with correcting(archive):
             settle(archive)
+
+
+def expire(archive: Archive, asker: Callable[[], "Asker"]) -> None:
+    archive.expire()
+    finish_opt_outs(archive)
     days, records = archive.policy.retention.fact_days, Records(archive)
     for lesson in records.imported_before(time.time() - days * 86400) if days else ():
         if entry := archive.find(lesson):

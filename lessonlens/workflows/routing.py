@@ -21,6 +21,7 @@ from lessonlens.rules.loading import Library
 from lessonlens.rules.statements import Question
 from lessonlens.schema.answers import Answer, Reading
 from lessonlens.schema.errors import ModelError
+from lessonlens.schema.vocabulary import SOUNDS
 
 LIBRARY = "the rule library"
 _RECOGNISED, _OVER_THE_MODEL, _A_RIVAL = 0.8, 0.95, 0.5
@@ -56,6 +57,8 @@ def routed(
         return answer, model
     if name := worded_as(attempt.question, library.wordings):
         return run(str(Program(Pipeline(Word(name)), scope=attempt.scope)), 1), LIBRARY
+    if SOUNDS.keys() & link(attempt.question, attempt.known, attempt.lexicon).slots.texts.values():
+        return written()  # the classifier would take "sounded frustrated" for "struggled"
     with suppress(ModelError):
         likely = chances(general.text)
     best, chance = next(iter(likely.items()), ("", 0))

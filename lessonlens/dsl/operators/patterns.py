@@ -1,11 +1,13 @@
 """Filters that rules are made of: runs, overlaps and values. The built-in model was not taught them."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
-from lessonlens.dsl.declarations import Kind, condition
-from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, World, nearest_partners
+from lessonlens.dsl.declarations import COMPARISON, VALUE, Kind, condition
+from lessonlens.dsl.operators.filters import compared
+from lessonlens.dsl.values import FACT, LESSON, MEMBER, Facts, Figures, World, nearest_partners
 
 untaught = partial(condition, taught=False)
 _START, _END = pl.col("start"), pl.col("end")
@@ -23,6 +25,12 @@ def valued(world: World, facts: Facts, value: str) -> Facts:
 def in_other_language(world: World, facts: Facts) -> Facts:
     """Those in another language than the one that the teacher mostly speaks."""
     return facts.where(pl.col("other_language"))
+
+
+@untaught("where", VALUE, COMPARISON, Kind.NUMBER, reads="whose {1} is {2} {3}", columns="number")
+def where_value(world: World, facts: Facts, _: str, comparison: str, bound: Figures) -> Facts:
+    """Those whose value is a number that compares so."""
+    return replace(facts, frame=compared(facts.frame, "number", comparison, bound).filter("holds").drop("holds"))
 
 
 def _nearest_own(facts: Facts, others: Facts, edge: pl.Expr, looks_back: bool, holds: pl.Expr) -> Facts:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import cycle
@@ -160,13 +160,11 @@ class Trials:
         return "complete" if found == after else "untouched" if found == before else "midway"
 
 
-def run_trials(trials: Trials, times: int) -> dict[str, Counter[str]]:
+def run_trials(trials: Trials, times: int) -> Iterator[tuple[str, Counter[str]]]:
     changes, pairs = cycle(CHANGES), cycle(_PAIRS)
-    return {
-        "kills": Counter(trials.kill(next(changes)) for _ in progress(range(times), "Kills")),
-        "full disks": Counter(trials.fill_disk(next(changes)) for _ in progress(range(times), "Full disks")),
-        "two writers": Counter(trials.race(next(pairs)) for _ in progress(range(times), "Two writers")),
-    }
+    yield "full disks", Counter(trials.fill_disk(next(changes)) for _ in progress(range(times), "Full disks"))
+    yield "kills", Counter(trials.kill(next(changes)) for _ in progress(range(times), "Kills"))
+    yield "two writers", Counter(trials.race(next(pairs)) for _ in progress(range(times), "Two writers"))
 
 
 def _write(archive: str, files: str, largest_file: str, change: str) -> None:

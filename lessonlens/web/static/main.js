@@ -1,6 +1,7 @@
 import "./chat.js";
 import "./corrections.js";
 import "./player.js";
+import "./teaching.js";
 import "./upload.js";
 import { loadParts, notice, on, saved, send, whileBusy } from "./page.js";
 

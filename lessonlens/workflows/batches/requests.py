@@ -24,11 +24,11 @@ _LINES_AT_ONCE = 10
 _WORTH_SHARING = 200
 
 
-class _Identified(BaseModel):
+class Identified(BaseModel):
     id: JsonValue = None
 
 
-class _Request(_Identified, extra="allow"):
+class _Request(Identified, extra="allow"):
     question: str
     lesson: str | None = None
 
@@ -51,6 +51,11 @@ def _content(path: Path) -> bytes:
     return read_bytes(path).removeprefix(codecs.BOM_UTF8)
 
 
+def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
+    """They stay bytes, so that one which is not UTF-8 is one bad line."""
+    return [(number, line) for number, line in enumerate(_content(path).splitlines(), 1) if line.strip()]
+
+
 def holds_requests(path: Path) -> bool:
     is_named_so = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     return is_named_so or (not path.is_file() and path.exists()) or _content(path).lstrip().startswith(b"{")
@@ -58,8 +63,7 @@ def holds_requests(path: Path) -> bool:
 
 def answer_requests(lens: LessonLens, requests: Path, out: Path, sharing: Sharing) -> list[str]:
     """Returns the bad lines' messages."""
-    # Lines stay bytes, so that one which is not UTF-8 is one bad line.
-    lines = [(number, line) for number, line in enumerate(_content(requests).splitlines(), 1) if line.strip()]
+    lines = numbered_lines(requests)
     require_writable(out, len(lines))
     size = 1 if lens.waits_on_a_server else _LINES_AT_ONCE
     pieces = [_Lines(str(requests), lines[at : at + size]) for at in range(0, len(lines), size)]
@@ -91,7 +95,7 @@ def _answer_lines(lens: LessonLens, lines: _Lines) -> bytes:
 def _reply(lens: LessonLens, line: bytes, where: str) -> dict[str, Any]:
     request_id = None
     try:
-        request_id = _Identified.model_validate_json(line).id
+        request_id = Identified.model_validate_json(line).id
         request = _Request.model_validate_json(line)
         return {"id": request_id, **lens.ask(request.question, request.lesson).model_dump(mode="json")}
     except (ValidationError, InputError) as error:

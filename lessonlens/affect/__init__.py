@@ -1,0 +1,1 @@
+"""A learner's state from their words, and the teaching suggestion that follows from it."""

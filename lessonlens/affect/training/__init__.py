@@ -1,0 +1,1 @@
+"""Training the affect encoders and their fusion."""

@@ -1,0 +1,1 @@
+"""Measures the affect encoders, their fusion and the gate."""

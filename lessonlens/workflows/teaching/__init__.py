@@ -1,0 +1,1 @@
+"""Affect-aware suggestions, for a file of messages or a learning platform."""
