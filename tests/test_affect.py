@@ -269,6 +269,7 @@ def test_how_the_class_sounded_is_answered_without_names(empty, tmp_path):
     turns += [("Jo", "Ugh, I hate this, it's so stupid, it never works!"), ("Teacher", "Let's look together.")]
     (tmp_path / "day.txt").write_text("\n".join(f"[00:0{n}:00] {who}: {text}" for n, (who, text) in enumerate(turns)))
     empty.import_files(tmp_path / "day.txt")
+    assert empty.ask("When did the class sound bored?", "day").reason == "not_observed"
     answer = empty.ask("When did the class sound frustrated?", "day")
     assert answer.value == 180 and "stupid" in answer.evidence[0].text and "Jo" not in answer.model_dump_json()
     assert [empty.ask(question, "day").reason for question in ("Who sounded frustrated?", "Was Jo frustrated?")] == [

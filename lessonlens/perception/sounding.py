@@ -10,10 +10,15 @@ from lessonlens.perception.transcript import recognition
 from lessonlens.perception.turns import Turn
 from lessonlens.runtime.processors import cores
 from lessonlens.runtime.progress import progress
+from lessonlens.schema.facts import COUNTS_FROM
 from lessonlens.schema.vocabulary import SOUNDS
 
 _KEPT_FROM = 0.3
+_CLEAR_FROM = 0.65
+"""Short of this, a fact is kept only as a doubt."""
 _MOSTLY_READ = 0.5
+# Boredom was learned from model-written messages alone, and in real talk the encoder takes plain statements for it.
+_LOOKED_FOR = {name: state for name, state in SOUNDS.items() if state != "bored"}
 
 
 def sounds(
@@ -31,15 +36,16 @@ def sounds(
         )
     facts: list[Fields] = [
         spoken(turn, turn.pieces[0], turn.pieces[-1])
-        | {"family": "OBS", "predicate": predicate, "confidence": round(chance, 3), "language": languages[turn.number]}
+        | {"family": "OBS", "predicate": predicate, "language": languages[turn.number]}
+        | {"confidence": round(chance if chance >= _CLEAR_FROM else min(chance, COUNTS_FROM - 0.01), 3)}
         | {"provenance": provenance(source, turn.pieces[0], NAME)}
         for turn in read
-        for predicate, state in SOUNDS.items()
+        for predicate, state in _LOOKED_FOR.items()
         if (chance := float(heard[turn.text][STATES.index(state)]) * recognition(turn.pieces)) >= _KEPT_FROM
     ]
     unread = 1 - len(read) / len(theirs)
     rates = {
         name: (sum(fact["confidence"] for fact in facts if fact["predicate"] == name) + 0.5) / (len(read) + 1)
-        for name in SOUNDS
+        for name in _LOOKED_FOR
     }
     return facts, {name: round(unread * rate, 4) for name, rate in rates.items()}

@@ -72,7 +72,8 @@ _BUILT_IN = [
     *(Predicate(name, "OBS", "student", f"turns that sound {state}",
                 f"Words that a classifier reads as {state}; never a claim about what somebody felt",
                 phrases=(f"sound {state}", *_ALSO_CALLED.get(state, ())),
-                recorded_by="an English transcript with a known teacher") for name, state in SOUNDS.items()),
+                recorded_by="a coded fact file" if state == "bored" else "an English transcript with a known teacher")
+      for name, state in SOUNDS.items()),
     Predicate("hand_raise", "EVENT", "student", "hand raises", "A raised hand", recorded_by="a video"),
     Predicate("gaze_target", "OBS", None, "gaze observations", "Where a head was turned; never a claim about attention",
               recorded_by="a video"),
