@@ -29,7 +29,7 @@ def choose(
         if variant not in item.variants:
             continue
         if not is_steady and (variant in shown or (was_helped and variant in _CHALLENGES)):
-            why = f"A change to the {variant} would undo a recent one, so it waits for the state to last."
+            why = f"A change to the {variant} variant would undo a recent one, so the state must last first."
             return Choice(now, "hold", one.rule, why)
         return Choice(variant, one.action, one.rule, one.why)
     wanted = " or ".join(dict.fromkeys(str(ACTIONS[one.action]) for one in suggestions))
