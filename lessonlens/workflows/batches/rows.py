@@ -175,23 +175,13 @@ def _answered(
 
 
 def cells_of(answer: Answer) -> Cells:
-    cells = _answered(
-        answer.value, answer.support, answer.range, answer.possibly, answer.notes, answer.reading, answer.evidence_total
-    )
+    reading, total = answer.reading, answer.evidence_total
     if answer.status == "deferred":
-        choices = [f"“{reading.reading}”." for reading in answer.readings if answer.reason == "ambiguous"]
+        choices = [f"“{one.reading}”." for one in answer.readings if answer.reason == "ambiguous"]
         note = " ".join([answer.text, *choices])
         cells = Cells(
-            "deferred",
-            None,
-            None,
-            answer.support,
-            None,
-            None,
-            None,
-            answer.reason,
-            note,
-            answer.reading,
-            answer.evidence_total,
+            "deferred", support=answer.support, reason=answer.reason, note=note, reading=reading, evidence_total=total
         )
+    else:
+        cells = _answered(answer.value, answer.support, answer.range, answer.possibly, answer.notes, reading, total)
     return cells._replace(unit=answer.unit, evidence=_as_json([fact.fact for fact in answer.evidence]))

@@ -11,10 +11,11 @@ from lessonlens.archive.records import Event, Records
 from lessonlens.dsl.declarations import Kind
 from lessonlens.dsl.reading import reading
 from lessonlens.dsl.syntax import ProgramError, parse
-from lessonlens.rules.loading import library_of
+from lessonlens.rules.loading import Library, library_of
 from lessonlens.runtime.progress import progress
 from lessonlens.schema.errors import InputError
 from lessonlens.schema.lessons import Listed
+from lessonlens.schema.vocabulary import Vocabulary
 from lessonlens.workflows.api import LessonLens
 from lessonlens.workflows.batches.codebook import Item, save_codebook
 from lessonlens.workflows.batches.results import require_writable, results_for, write_rows
@@ -59,7 +60,7 @@ def run_study(
 
 
 def _with_programs(lens: LessonLens, items: list[Item], selection: Selection, lessons: int) -> list[Item]:
-    unread = list(dict.fromkeys(item.question for item in items if not (item.program or item.reason or item.note)))
+    unread = list(dict.fromkeys(item.question for item in items if _is_unread(item)))
     written: dict[str, Item] = {}
     if unread:
         from lessonlens.workflows.batches.synthesis import synthesized
@@ -69,19 +70,22 @@ def _with_programs(lens: LessonLens, items: list[Item], selection: Selection, le
         with in_processes(lens, 1) if is_large else crew_for(lens, Sharing(), 1, lens.waits_on_a_server) as crew:
             found = crew.map(partial(synthesized, selection=selection), unread)
             written = {item.question: item for item in progress(found, "Reading the questions", len(unread))}
-    return [
-        _checked(lens, item)
-        if item.program
-        else item
-        if item.reason or item.note
-        else replace(written[item.question], id=item.id)
-        for item in items
-    ]
-
-
-def _checked(lens: LessonLens, item: Item) -> Item:
     library = library_of(lens.archive)
     vocabulary = vocabulary_of(lens.archive, library)
+
+    def completed(item: Item) -> Item:
+        if _is_unread(item):
+            return replace(written[item.question], id=item.id)
+        return _checked(item, library, vocabulary) if item.program else item
+
+    return list(map(completed, items))
+
+
+def _is_unread(item: Item) -> bool:
+    return not (item.program or item.reason or item.note)
+
+
+def _checked(item: Item, library: Library, vocabulary: Vocabulary) -> Item:
     try:
         if (program := parse(item.program or "")).scope:
             raise ProgramError("leave out `lessons`, and choose them with --class, --teacher, --from and --to")
